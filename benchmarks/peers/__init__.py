@@ -1,0 +1,1 @@
+"""The alternatives that seqkit is measured against, each at its best."""

@@ -1,0 +1,62 @@
+"""Results go to standard output, all else to standard error, and users' text stays text."""
+
+import json
+import logging
+import re
+import sys
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from seqkit.task.figures import Table
+
+# Controls that a terminal obeys, and marks that reorder what it shows.
+_ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """The text with those characters as escapes, which JSON reads back unchanged."""
+    return _ACTIVE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def show(text: str = "") -> None:
+    print(printable(text))
+
+
+def show_json(result: Any) -> None:
+    show(json.dumps(result, ensure_ascii=False, default=str))
+
+
+def tell(text: str) -> None:
+    print(printable(text), file=sys.stderr)
+
+
+def show_table(table: "Table") -> None:
+    import rich.box
+    import rich.table
+    from rich.console import Console
+    from rich.text import Text
+
+    from seqkit.report.summary import cell_text
+
+    drawn = rich.table.Table(box=rich.box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for i, name in enumerate(table.header):
+        drawn.add_column(Text(printable(name)), justify="right" if i else "left", overflow="fold")
+    for row in table.rows:
+        drawn.add_row(*(Text(printable(cell_text(value))) for value in row))
+    Console(width=None if sys.stdout.isatty() else 200).print(drawn)
+
+
+class Notices(logging.Handler):
+    """Prints seqkit's log. A notice is given once, however often a file is read."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._given: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        text = record.getMessage()
+        if record.levelno != logging.WARNING:
+            tell(text)
+        elif text not in self._given:
+            self._given = {*self._given, text} if len(self._given) < 100 else {text}
+            tell(f"note: {text}")

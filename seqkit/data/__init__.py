@@ -1,0 +1,1 @@
+"""From files to arrays: readers, vocab, splits and batches. No torch."""

@@ -1,0 +1,77 @@
+"""What the trainer is fed: batches, from a dataset."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from seqkit.arrays import Array
+from seqkit.config import TrainConfig
+from seqkit.errors import SeqkitError
+
+IGNORE = -100  # an integer target that is not scored; for real numbers, NaN does the same
+
+
+@dataclass(frozen=True)
+class Batch:
+    inputs: Array  # [batch, steps] token ids, or [batch, steps, features]
+    targets: Array
+    lengths: Array | None = None  # [batch]; None where every row is full
+    continues: bool = False  # each row goes on from the batch before, so its state is carried
+
+    @property
+    def scored(self) -> int:
+        """How many targets count."""
+        real = self.targets.dtype.kind == "f"
+        return int(np.count_nonzero(~np.isnan(self.targets) if real else self.targets != IGNORE))
+
+    def share(self, index: int, count: int) -> "Batch":
+        """One of `count` shares of the rows. With too few rows, one that is not scored."""
+        if count == 1:
+            return self
+        rows = slice(index, None, count)
+        targets = self.targets[rows]
+        if not len(targets):
+            rows = slice(0, 1)
+            targets = np.full_like(
+                self.targets[rows], np.nan if targets.dtype.kind == "f" else IGNORE
+            )
+        lengths = None if self.lengths is None else self.lengths[rows]
+        return Batch(self.inputs[rows], targets, lengths, self.continues)
+
+
+@dataclass(frozen=True)
+class Epoch:
+    """One pass over the data. Batches are made when asked for, so a run can resume at any."""
+
+    plan: Sequence[Any] | Array
+    make: Callable[[Any], Batch]
+
+    def __len__(self) -> int:
+        return len(self.plan)
+
+    def __getitem__(self, position: int) -> Batch:
+        return self.make(self.plan[position])
+
+    def __iter__(self) -> Iterator[Batch]:
+        return map(self.make, self.plan)
+
+
+class Dataset(Protocol):
+    def epoch(self, config: TrainConfig, rng: np.random.Generator) -> Epoch:
+        """Training batches, never none."""
+
+    def evaluation(self) -> Iterable[Batch]:
+        """Batches that score every target exactly once."""
+
+    def arrays(self) -> Iterable[Array]:
+        """The contents, so that a resumed run can tell if they changed."""
+
+
+def check_sampling(config: TrainConfig, *allowed: str) -> None:
+    if config.sampling not in (*allowed, "shuffled", "random"):
+        raise SeqkitError(
+            f"train.sampling: {config.sampling} does not fit this data; "
+            f"choose from {', '.join(allowed)}"
+        )

@@ -1,0 +1,166 @@
+"""Running text as an array of token numbers. A large corpus is encoded once, and kept on disk."""
+
+import hashlib
+import json
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from seqkit import limits
+from seqkit.arrays import Array
+from seqkit.data.files import cache_folder, files_in, read_pieces
+from seqkit.data.rows import Source, describe
+from seqkit.errors import SeqkitError, log
+
+Tokenizer = Callable[[str], Sequence[str]]
+
+LINE_END = "\n"
+CACHE_FROM_BYTES = 16 * 2**20
+_BLOCK = 2**22
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """A stretch of a text. The whole text begins with a line end, its first token's context."""
+
+    numbers: Array  # the whole text, as positions in `tokens`
+    tokens: list[str]
+    totals: Array  # how often each token is in the whole text, without that first line end
+    span: range
+
+    def __len__(self) -> int:
+        return len(self.span)
+
+    def __getitem__(self, part: slice) -> "Corpus":
+        return replace(self, span=self.span[part])
+
+    @property
+    def with_context(self) -> Array:
+        """The numbers of this stretch, after the one token that comes before it."""
+        return self.numbers[self.span.start : self.span.stop + 1]
+
+    def counts(self) -> dict[str, int]:
+        text, size = self.numbers[1:], len(self.tokens)
+        start, stop = self.span.start, self.span.stop
+        if 2 * len(self) > len(text):  # the rest is quicker to count
+            counts = self.totals - _count(text[:start], size) - _count(text[stop:], size)
+        else:
+            counts = _count(text[start:stop], size)
+        return {token: n for token, n in zip(self.tokens, counts.tolist(), strict=True) if n}
+
+
+def read_corpus(source: Source, encoding: str, tokenize: Tokenizer, settings: str) -> Corpus:
+    """Read a file, a folder of files, or a list of lines.
+
+    `settings` stands for all that `tokenize` depends on: with the content, it keys the cache.
+    """
+    files = []
+    if isinstance(source, Path):
+        files = files_in(source) if source.is_dir() else [source]
+        passages = _passages(files, encoding)
+    else:
+        passages = iter([LINE_END.join(map(str, source))])
+
+    if sum(file.stat().st_size for file in files if file.exists()) >= CACHE_FROM_BYTES:
+        numbers, tokens, totals = _cached(files, f"{encoding} {settings}", passages, tokenize)
+    else:
+        numbering = _Numbering()
+        numbers = np.concatenate([[0], *(numbering(tokenize(text)) for text in passages)])
+        tokens, totals = list(numbering.numbers), numbering.totals
+    if not any(token.strip() for token in tokens):
+        raise SeqkitError(f"{describe(source)}: there is no text")
+    return Corpus(numbers, tokens, totals, range(len(numbers) - 1))
+
+
+def _passages(files: list[Path], encoding: str) -> Iterator[str]:
+    """The text in pieces that end between lines, or else between words. Files start new lines."""
+    for file in files:
+        rest = ""
+        for piece in read_pieces(file, encoding):
+            rest += piece
+            too_long = len(rest) > _BLOCK
+            cut = rest.rfind(LINE_END) + 1 or (too_long and (rest.rfind(" ") + 1 or len(rest)))
+            yield rest[:cut]
+            rest = rest[cut:]
+        yield rest + LINE_END if rest and file is not files[-1] else rest
+
+
+class _Numbering:
+    """Numbers tokens as they come, and counts them."""
+
+    def __init__(self) -> None:
+        self.numbers = {LINE_END: 0}
+        self.totals = np.zeros(1, int)
+
+    def __call__(self, tokens: Sequence[str]) -> Array:
+        if isinstance(tokens, str):  # characters need no Python loop
+            codes = np.frombuffer(tokens.encode("utf-32-le", "surrogatepass"), np.uint32)
+            table = np.bincount(codes)
+            present = np.flatnonzero(table)
+            table[present] = self._number(map(chr, present.tolist()))
+            numbers = table[codes]
+        else:
+            numbers = self._number(tokens)
+        limits.check(len(self.numbers), limits.CORPUS_TOKENS, "distinct tokens in the text")
+        counts = np.bincount(numbers, minlength=len(self.numbers))
+        counts[: len(self.totals)] += self.totals
+        self.totals = counts
+        return numbers
+
+    def _number(self, tokens: Iterable[str]) -> Array:
+        known = self.numbers
+        return np.fromiter((known.setdefault(token, len(known)) for token in tokens), int)
+
+
+def _cached(
+    files: list[Path], settings: str, passages: Iterator[str], tokenize: Tokenizer
+) -> tuple[Array, list[str], Array]:
+    key = hashlib.sha256(settings.encode())
+    for file in files:
+        with file.open("rb") as content:
+            key.update(hashlib.file_digest(content, "sha256").digest())
+    folder = cache_folder("corpora") / key.hexdigest()[:32]
+    if not folder.exists():
+        log.info(f"Encoding the text into {folder}")
+        _write_cache(folder, passages, tokenize)
+    saved = json.loads((folder / "tokens.json").read_bytes())
+    numbers = np.asarray(np.memmap(folder / "numbers", saved["type"], "r"))
+    return numbers, saved["tokens"], np.array(saved["totals"])
+
+
+def _write_cache(folder: Path, passages: Iterator[str], tokenize: Tokenizer) -> None:
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    scratch = Path(tempfile.mkdtemp(dir=folder.parent))
+    try:
+        numbering = _Numbering()
+        blocks = []  # each passage takes the smallest type that will do so far
+        with tempfile.TemporaryFile(dir=scratch) as mixed, (scratch / "numbers").open("wb") as file:
+            for text in passages:
+                numbers = numbering(tokenize(text))
+                kind = np.min_scalar_type(len(numbering.numbers))
+                mixed.write(numbers.astype(kind).tobytes())
+                blocks.append((kind, len(numbers) * kind.itemsize))
+            mixed.seek(0)
+            file.write(bytes(kind.itemsize))
+            for own, size in blocks:
+                file.write(np.frombuffer(mixed.read(size), own).astype(kind).tobytes())
+        tokens, totals = list(numbering.numbers), numbering.totals.tolist()
+        (scratch / "tokens.json").write_text(
+            json.dumps({"type": kind.str, "tokens": tokens, "totals": totals})
+        )
+        try:
+            scratch.rename(folder)
+        except OSError:
+            if not folder.exists():  # else another process has just written the same
+                raise
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _count(numbers: Array, size: int) -> Array:
+    blocks = (numbers[i : i + _BLOCK] for i in range(0, len(numbers), _BLOCK))
+    return sum((np.bincount(block, minlength=size) for block in blocks), np.zeros(size, int))

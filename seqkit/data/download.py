@@ -1,0 +1,33 @@
+"""Data that a recipe fetches: downloaded once, checked against its hash, and unpacked."""
+
+import tempfile
+from pathlib import Path
+
+from seqkit.config import Download
+from seqkit.data.files import cache_folder, open_zip
+from seqkit.errors import SeqkitError
+
+
+def fetch(download: Download) -> Path:
+    """The folder that holds the download, or its contents if it is a zip archive."""
+    import pooch
+
+    folder = cache_folder("downloads") / download.sha256
+    name = download.url.partition("?")[0].rpartition("/")[2] or "data"
+    try:
+        file = Path(pooch.retrieve(download.url, f"sha256:{download.sha256}", name, folder))
+    except ValueError:
+        raise SeqkitError(f"{download.url}: its sha256 is not data.download.sha256") from None
+    except OSError as error:
+        raise SeqkitError(
+            f"{download.url}: the download failed ({type(error).__name__}). "
+            "Try again, or fetch the data another way and give --set data.path=PATH"
+        ) from None
+    if file.suffix.lower() != ".zip":
+        return folder
+    unpacked = folder / "unpacked"
+    if not unpacked.exists():
+        with open_zip(file, name) as archive, tempfile.TemporaryDirectory(dir=folder) as scratch:
+            archive.extractall(Path(scratch, "unpacked"))
+            Path(scratch, "unpacked").rename(unpacked)
+    return unpacked

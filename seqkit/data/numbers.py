@@ -1,0 +1,76 @@
+"""Numbers as people write them: `1234.5`, `1,234.5`, `1.234,5`, `12 %`, `n/a`."""
+
+import math
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from seqkit.arrays import Array
+from seqkit.data.layout import Table
+from seqkit.errors import SeqkitError
+
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", "—", "–", "?"}
+_DRESSING = str.maketrans("−", "-", " \u00a0\u202f'’%$€£¥")
+_STYLES = {
+    ".": re.compile(r"[-+]?([1-9]\d{0,2}(,\d{2,3})*,\d{3}|\d*)(\.\d*)?(e[-+]?\d+)?", re.IGNORECASE),
+    ",": re.compile(r"[-+]?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?(e[-+]?\d+)?", re.IGNORECASE),
+}
+_LARGEST = 1e30
+
+
+def _number(cell: str, decimal: str) -> float | None:
+    """NaN for a missing value, and None for what is no number in this style."""
+    if cell.lower() in _MISSING:
+        return math.nan
+    bare = cell.translate(_DRESSING)
+    if bare.startswith("(") and bare.endswith(")"):  # an accountant's minus
+        bare = f"-{bare[1:-1]}"
+    if not _STYLES[decimal].fullmatch(bare):
+        return None
+    try:
+        return float(bare.replace("," if decimal == "." else ".", "").replace(",", "."))
+    except ValueError:
+        return None
+
+
+def numeric_columns(table: Table) -> list[int]:
+    """The columns in which most of what is written is a number."""
+    numeric = []
+    for column in range(len(table.names)):
+        cells = [cell for cell in table.values(column) if cell.lower() not in _MISSING][:200]
+        numbers = sum(any(_number(cell, style) is not None for style in _STYLES) for cell in cells)
+        if numbers * 2 > len(cells):
+            numeric.append(column)
+    return numeric
+
+
+def decimal_mark(table: Table, columns: Sequence[int], given: str | None) -> str:
+    """The one mark under which the first rows make sense."""
+    cells = [cell for column in columns for cell in table.values(column)]
+    commas = [cell for cell in cells if "," in cell]
+    if given or not commas:
+        return given or "."
+    misfits = {style: sum(_number(cell, style) is None for cell in cells) for style in _STYLES}
+    if misfits["."] == misfits[","] and _number(commas[0], ".") is not None:
+        raise SeqkitError(
+            f"{table.source}: the comma in {commas[0]!r} may mark decimals or thousands. "
+            "Set data.decimal to ',' or '.'"
+        )
+    return min(misfits, key=misfits.__getitem__)
+
+
+def parse_numbers(cells: Sequence[str], lines: Sequence[int], decimal: str, where: str) -> Array:
+    """The cells as float64, with NaN where one is missing. `where` names the file and column."""
+    try:
+        plain = decimal == "."
+        values = np.array([cell or "nan" for cell in cells] if plain else ["?"], float)
+    except ValueError:
+        values = np.array([math.inf if (x := _number(c, decimal)) is None else x for c in cells])
+    if len(unusable := np.flatnonzero(np.abs(values) > _LARGEST)):
+        row = unusable[0]
+        raise SeqkitError(
+            f"{where}, line {lines[row]}: {cells[row][:40]!r} is not a usable number. "
+            "Correct it, leave it empty, or set data.decimal"
+        )
+    return values

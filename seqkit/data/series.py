@@ -1,0 +1,223 @@
+"""A table of measurements, read into one or many evenly stepped series."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from pydantic import field_validator
+
+from seqkit import limits
+from seqkit.arrays import Array
+from seqkit.config import DataConfig, Positive
+from seqkit.data import grid, layout
+from seqkit.data.numbers import decimal_mark, numeric_columns, parse_numbers
+from seqkit.data.rows import Source
+from seqkit.data.times import Clock, ClockKind, parse_step, parse_times
+from seqkit.errors import SeqkitError, log, on_lines, some
+
+
+class SeriesOptions(DataConfig):
+    time: str | None = None
+    id: str | None = None
+    targets: list[str] | None = None
+    inputs: list[str] = []  # noqa: RUF012  (pydantic copies it)
+    step: Positive | str | None = None
+
+    @field_validator("targets", "inputs", mode="before")
+    @classmethod
+    def _one_or_many(cls, names: Any) -> Any:
+        return [name.strip() for name in names.split(",")] if isinstance(names, str) else names
+
+    @field_validator("step")
+    @classmethod
+    def _a_duration(cls, step: float | str | None) -> float | str | None:
+        if step is not None:
+            parse_step(step)
+        return step
+
+
+@dataclass(frozen=True)
+class Columns:
+    """How a table was read for training, so that later ones are read the same way."""
+
+    values: list[str]  # the targets, then the input-only columns
+    targets: int
+    time: str | None
+    id: str | None
+    table: list[str]  # every column, for a file that comes without a header
+    clock: ClockKind
+    step: float
+
+
+@dataclass(frozen=True)
+class Series:
+    id: str | None
+    times: Array
+    values: Array  # [rows, columns], without gaps
+    fresh: Array  # [rows, columns]; False where a value was filled in
+    first: int = 0  # the rows before this one are history only
+
+    def part(self, rows: slice) -> "Series":
+        end = rows.stop
+        return Series(self.id, self.times[:end], self.values[:end], self.fresh[:end], rows.start)
+
+
+@dataclass(frozen=True)
+class Recording:
+    series: list[Series]
+    columns: Columns
+    clock: Clock
+    repairs: dict[str, int]
+
+    def __len__(self) -> int:
+        return sum(len(series.times) - series.first for series in self.series)
+
+
+def read_recording(source: Source, options: SeriesOptions, known: Columns | None) -> Recording:
+    """Read a table for training or, by the `known` columns, for a trained model."""
+    expected = [options.time, options.id, *(options.targets or []), *layout.TIME_NAMES]
+    expected += known.table if known else []
+    table = layout.open_table(source, options, expected, layout.names_above_numbers, keep_gaps=True)
+    time, id, values, targets = _match(table, known) if known else _choose(table, options)
+    limits.check(len(values), limits.SERIES_INPUTS, f"{table.source}: columns")
+    names = known.values if known else [table.names[i] for i in values]
+    decimal = decimal_mark(table, values, options.decimal)
+    lines, numbers, texts = read_columns(table, values, [time, id], decimal)
+
+    times, clock = np.arange(len(lines), dtype=float), Clock()
+    if time is not None:
+        where = f"{table.source}, column {table.names[time]!r}"
+        times, clock = parse_times(texts[0], lines.tolist(), options, decimal, where)
+    repairs = grid.Repairs()
+    groups = {}
+    for name, rows in group_rows(texts[1]).items() if id is not None else [(None, slice(None))]:
+        own = times[rows] if time is not None else np.arange(len(lines[rows]), dtype=float)
+        order = grid.time_order(own, lines[rows], table.source, repairs)
+        groups[name] = own[order], numbers[rows][order]
+        for column in np.flatnonzero(np.isnan(groups[name][1]).all(axis=0)):
+            whose = f" for the series {name!r}" if name else ""
+            raise SeqkitError(f"{table.source}: the column {names[column]!r} is empty{whose}")
+
+    step = _step(grid.usual_step([own for own, _ in groups.values()]), clock, options, known, table)
+    series = [
+        Series(name, *grid.on_grid(*own, step, table.source, repairs))
+        for name, own in groups.items()
+    ]
+    done = {what: count for what, count in repairs.counts.items() if count}
+    if repairs.repeated_lines:
+        repeats = on_lines(repairs.repeated_lines)
+        log.warning(
+            f"{table.source}: a time comes again on {repeats}; the last row of each is kept"
+        )
+    if done:
+        report = "; ".join(f"{what}: {count:,}" for what, count in done.items())
+        log.warning(f"{table.source}: read at even steps of {clock.show_step(step)}; {report}")
+
+    time_name, id_name = (None if i is None else table.names[i] for i in (time, id))
+    columns = Columns(names, targets, time_name, id_name, table.names, clock.kind, step)
+    done["repeated times"] = len(repairs.repeated_lines)
+    return Recording(series, replace(known, step=step) if known else columns, clock, done)
+
+
+def read_columns(
+    table: layout.Table, numeric: list[int], keys: Sequence[int | None], decimal: str
+) -> tuple[Array, Array, list[list[str]]]:
+    """Line numbers, the `numeric` columns as [rows, columns], and the `keys` columns as text."""
+    lines, blocks, keyless = [], [], []
+    texts: list[list[str]] = [[] for _ in keys]
+    needed = [key for key in keys if key is not None]
+    while rows := list(itertools.islice(table.rows, 65_536)):
+        for key in needed:
+            keyless += [line for line, cells in rows if not cells[key]]
+            rows = [row for row in rows if row[1][key]]
+        own = [line for line, _ in rows]
+        columns = [
+            parse_numbers(
+                [cells[i] for _, cells in rows],
+                own,
+                decimal,
+                f"{table.source}, column {table.names[i]!r}",
+            )
+            for i in numeric
+        ]
+        lines.append(np.array(own, int))
+        blocks.append(np.stack(columns, axis=1))
+        for text, position in zip(texts, keys, strict=True):
+            text += [] if position is None else [cells[position] for _, cells in rows]
+    if keyless:
+        names = " or ".join(repr(table.names[key]) for key in needed)
+        log.warning(
+            f"{table.source}: skipped {on_lines(sorted(keyless))}, with nothing under {names}"
+        )
+    if not sum(map(len, lines)):
+        raise SeqkitError(f"{table.source}: there are no rows under the header")
+    return np.concatenate(lines), np.concatenate(blocks), texts
+
+
+def group_rows(ids: list[str]) -> dict[str, Array]:
+    """The rows of each id, in order of first appearance."""
+    rows: dict[str, list[int]] = {}
+    for row, name in enumerate(ids):
+        rows.setdefault(name, []).append(row)
+    return {name: np.array(own) for name, own in rows.items()}
+
+
+Picked = tuple[int | None, int | None, list[int], int]  # time, id, values, and how many are targets
+
+
+def _choose(table: layout.Table, options: SeriesOptions) -> Picked:
+    id = table.column(options.id, "data.id") if options.id else None
+    inputs = [table.column(name, "data.inputs") for name in options.inputs]
+    targets = [table.column(name, "data.targets") for name in options.targets or []]
+    time = table.column(options.time, "data.time") if options.time else layout.time_column(table)
+    if time in (id, *inputs, *targets) and not options.time:
+        time = None
+    if not targets:
+        others = [i for i in range(len(table.names)) if i not in (time, id, *inputs)]
+        numeric = set(numeric_columns(table)) - {layout.index_column(table)}
+        targets = [i for i in others if i in numeric]
+        if unused := [table.names[i] for i in others if i not in numeric and table.values(i)]:
+            log.warning(
+                f"{table.source}: not measurements, so not used: the columns {some(unused)}"
+            )
+    if not targets:
+        raise SeqkitError(f"{table.source}: no column holds numbers. Check data.separator")
+    values = list(dict.fromkeys(targets + inputs))
+    for column in values:
+        table.find([table.names[column]])  # refuses a name that two columns have
+    return time, id, values, len(set(targets))
+
+
+def _match(table: layout.Table, known: Columns) -> Picked:
+    if not table.has_header:
+        timed = [known.time or "time", *known.values]
+        fitting = [n for n in (known.values, known.table, timed) if len(n) == len(table.names)]
+        if not fitting:
+            raise SeqkitError(
+                f"{table.source}: {len(table.names)} columns and no header, "
+                f"but the model reads {some(known.values, 20)}"
+            )
+        table.names = fitting[0]
+    values = [table.column(name, "the model was trained on it") for name in known.values]
+    time = table.find([known.time] if known.time else [])
+    if time is None and (time := layout.time_column(table)) in values:
+        time = None
+    return time, table.find([known.id] if known.id else []), values, known.targets
+
+
+def _step(
+    usual: float, clock: Clock, options: SeriesOptions, known: Columns | None, table: layout.Table
+) -> float:
+    if clock.kind == "rows":
+        return 1.0
+    if not known or known.clock == "rows":
+        return parse_step(options.step) if options.step else usual
+    if known.clock != clock.kind or (usual >= 2 * known.step and len(table.sample) > 2):
+        trained = replace(clock, kind=known.clock).show_step(known.step)
+        raise SeqkitError(
+            f"{table.source}: its times are {clock.show_step(usual)} apart, "
+            f"but the model was trained on steps of {trained}"
+        )
+    return known.step

@@ -1,0 +1,85 @@
+"""Cutting data into training, validation and test parts."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from seqkit.arrays import Array
+from seqkit.config import DataConfig
+from seqkit.errors import SeqkitError, log
+
+PARTS = ("train", "valid", "test")
+
+
+@dataclass(frozen=True)
+class Split:
+    """How much each part takes: shares of the whole, or row counts."""
+
+    amounts: tuple[float, ...] = (0.8, 0.1, 0.1)
+    counted: bool = False
+    seed: int = 0
+
+    @classmethod
+    def from_config(cls, config: DataConfig, given: Iterable[str] = ()) -> "Split":
+        """A part that is `given` as data of its own hands its amount to training."""
+        amounts = dict(zip(PARTS, config.split, strict=True))
+        if not amounts["valid"] and "valid" not in given:
+            raise SeqkitError("data.split: the validation part cannot be 0 without data.valid_path")
+        for part in set(given) - {"train"}:
+            amounts["train"] += amounts[part]
+            amounts[part] = 0
+        return cls(tuple(amounts.values()), sum(config.split) > 1.5, config.seed)
+
+    def sizes(self, total: int, unit: str = "rows") -> list[int]:
+        if not self.counted:
+            held_out = [max(1, round(share * total)) if share else 0 for share in self.amounts[1:]]
+            return [max(0, total - sum(held_out)), *held_out]
+        counts = [int(count) for count in self.amounts]
+        if sum(counts) > total:
+            raise SeqkitError(f"data.split: it counts {sum(counts):,} {unit}; there are {total:,}")
+        if sum(counts) < total:
+            log.warning(f"data.split leaves the last {total - sum(counts):,} {unit} unused")
+        return counts
+
+    def in_order(self, total: int, unit: str = "rows") -> list[slice]:
+        """Three consecutive ranges, for data whose order matters."""
+        ends = np.cumsum(self.sizes(total, unit)).tolist()
+        return [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
+
+    def stratified(self, keys: Iterable[Hashable], labels: Iterable[Hashable]) -> list[Array]:
+        """The row numbers of each part. Rows with equal keys stay together.
+
+        With shares, every label is spread evenly over the parts, and is in training. With
+        counts, rows are taken in their order.
+        """
+        groups, classes = _number(keys), _number(labels)
+        order = np.arange(groups.max() + 1) if self.counted else self._deal(groups, classes)
+        sizes = np.bincount(groups)[order]
+        starts = np.cumsum(sizes) - sizes
+        cuts = np.searchsorted(starts, np.cumsum(self.sizes(len(groups))))
+        if not self.counted:  # a large group must not crowd a small part out altogether
+            cuts[1] = min(cuts[1], cuts[2] - bool(self.amounts[2]))
+            cuts[0] = min(cuts[0], cuts[1] - bool(self.amounts[1]))
+        part = np.empty(len(order), int)
+        part[order] = np.searchsorted(cuts, np.arange(len(order)), side="right")
+        return [np.flatnonzero(part[groups] == i) for i in range(len(PARTS))]
+
+    def _deal(self, groups: Array, classes: Array) -> Array:
+        """An order of the groups in which any stretch has the same mix of labels."""
+        rng = np.random.default_rng(self.seed)
+        # A group with several labels goes with its rarest.
+        rarest_first = np.argsort(np.bincount(classes)[classes], kind="stable")
+        stratum = classes[rarest_first[np.unique(groups[rarest_first], return_index=True)[1]]]
+        shuffled = np.lexsort((rng.random(len(stratum)), stratum))
+        counts = np.bincount(stratum)
+        rank = np.empty(len(stratum))
+        rank[shuffled] = np.arange(len(stratum)) - np.repeat(np.cumsum(counts) - counts, counts)
+        position = (rank + rng.random(len(counts))[stratum]) / counts[stratum]
+        return np.argsort(np.where(rank == 0, -1, position), kind="stable")
+
+
+def _number(items: Iterable[Hashable]) -> Array:
+    """Equal items get equal numbers, in order of first appearance."""
+    seen: dict[Hashable, int] = {}
+    return np.fromiter((seen.setdefault(item, len(seen)) for item in items), int)

@@ -1,0 +1,1 @@
+"""Using a trained network. Only the torch engine imports torch."""

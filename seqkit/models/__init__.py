@@ -1,0 +1,1 @@
+"""The torch side of a network: input, backbone and head."""

@@ -1,0 +1,1 @@
+"""The built-in tasks. They use the public API alone, as any other plugin does."""

@@ -1,0 +1,59 @@
+"""A guess at the language that a name comes from."""
+
+import functools
+import unicodedata
+
+import seqkit
+from seqkit.plugins.classify import Classify
+
+_PUNCTUATION = (
+    dict.fromkeys("’‘ʼʻ`´′", "'") | dict.fromkeys("‐‑‒–—", "-") | dict.fromkeys(",.·・", " ")
+)
+_SHORTEST_WORD = 3  # shorter ones are initials, or particles such as "de" that lean on the next
+
+
+@seqkit.register_task("names")
+class Names(Classify):
+    """A guess at the language that a name comes from."""
+
+    def normalize(self, text: str) -> str:
+        """Lower case, and Latin letters without their accents, which people often leave out."""
+        if text.isascii():
+            plain = text.replace("`", "'").replace(",", " ").replace(".", " ")
+        else:
+            plain = "".join(map(_plain, unicodedata.normalize("NFC", text)))
+        return " ".join((plain if self.config.data.keep_case else plain.casefold()).split())
+
+    def pieces(self, text: str) -> list[str]:
+        """A full name is judged word by word, since training data mostly holds single names."""
+        if " " not in text:
+            return [text]
+        pieces, particles = [], ""
+        for word in text.split():
+            particles += word
+            if len(word) >= _SHORTEST_WORD or not word.isascii():
+                pieces.append(particles)
+                particles = ""
+            else:
+                particles += " "
+        return [*pieces, particles.strip()] if particles else pieces
+
+
+@functools.lru_cache(2**14)
+def _plain(character: str) -> str:
+    if character in _PUNCTUATION:
+        return _PUNCTUATION[character]
+    if unicodedata.category(character) == "Cf":  # invisible, like a soft hyphen
+        return ""
+    # Decomposing also splits Hangul into its letters, which far more names share.
+    parts = [c for c in unicodedata.normalize("NFKD", character) if not "\u0300" <= c <= "\u036f"]
+    return "".join(map(_latin, parts))
+
+
+def _latin(letter: str) -> str:
+    """ASCII for Latin letters that do not decompose, like ł, ø and ß."""
+    if letter.isascii() or not unicodedata.name(letter, "").startswith("LATIN"):
+        return letter
+    from anyascii import anyascii
+
+    return anyascii(letter) or letter

@@ -1,0 +1,1 @@
+"""Reports: figures as PNG, and one HTML page that holds them all."""

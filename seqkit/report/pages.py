@@ -1,0 +1,102 @@
+"""`report.html`: one page with nothing outside it. Its plots also go to `figures/`."""
+
+import base64
+import functools
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from seqkit.report.plots import draw
+from seqkit.report.summary import cell_text
+from seqkit.store.atomic import write_file
+from seqkit.store.run import REPORT
+from seqkit.task.figures import Confusion, Figure, Line, Plot, Table
+
+_CLASSES_IN_TABLE = 24
+
+
+def write_report(
+    folder: Path, title: str, facts: Sequence[str], figures: Sequence[Figure], config: str = ""
+) -> Path:
+    (folder / "figures").mkdir(parents=True, exist_ok=True)
+    blocks: list[dict[str, Any]] = []
+    for number, figure in enumerate(figures, 1):
+        if isinstance(figure, Table):
+            blocks += [{"table": figure}] if figure.rows else []
+            continue
+        png = draw(figure)
+        name = re.sub(r"[^a-z0-9]+", "-", figure.title.lower()).strip("-")[:60]
+        write_file(folder / "figures" / f"{number:02}-{name}.png", png)
+        image = {"image": base64.b64encode(png).decode(), "title": figure.title}
+        blocks += _confusion_blocks(figure, image) if isinstance(figure, Confusion) else [image]
+    page = _template().render(title=title, facts=facts, blocks=blocks, config=config)
+    write_file(folder / REPORT, page)
+    return folder / REPORT
+
+
+def training_curves(history: Mapping[str, Any]) -> Iterator[Plot]:
+    for name in ("loss", "accuracy"):
+        lines = [
+            curve("training", history["steps"], name),
+            curve("validation", history["epochs"], name, "o-"),
+        ]
+        if len(lines[0].x):
+            yield Plot(name.capitalize(), "step", name, lines)
+
+
+def curve(name: str, points: list[dict[str, float]], key: str, style: str = "-") -> Line:
+    known = [point for point in points if key in point]
+    return Line(name, [point["step"] for point in known], [p[key] for p in known], style=style)
+
+
+def _confusion_blocks(matrix: Confusion, image: dict[str, str]) -> list[dict[str, Any]]:
+    """A table in four scalings. With many classes, it shows the most confused of them."""
+    counts, labels = matrix.counts, matrix.labels
+    errors = counts - np.diag(counts.diagonal())
+    involved = errors.sum(axis=0) + errors.sum(axis=1)
+    shown = np.sort(np.argsort(-involved, kind="stable")[:_CLASSES_IN_TABLE])
+    totals = (counts.sum(axis=1, keepdims=True), counts.sum(axis=0, keepdims=True), counts.sum())
+    shares = np.stack([counts / np.maximum(total, 1) for total in totals], axis=2)
+    shades = np.dstack(
+        [counts / max(1, counts.max()), shares / np.maximum(shares.max(axis=(0, 1)), 1e-9)]
+    )
+
+    def cell(i: int, j: int) -> list[tuple[str, str]]:
+        texts = [
+            str(counts[i, j]),
+            *(f"{100 * share:.{int(share < 0.01)}f}" for share in shares[i, j]),
+        ]
+        tones = (f"{0.55 * shade**0.6:.2f}" for shade in shades[i, j])
+        return list(zip(texts, tones, strict=True)) if counts[i, j] else []
+
+    table = {
+        "title": matrix.title,
+        "labels": [labels[i] for i in shown],
+        "matrix": [[cell(i, j) for j in shown] for i in shown],
+    }
+    if len(shown) == len(labels):
+        return [table]
+    table["title"] = f"{matrix.title}: the {len(shown)} most confused of {len(labels)} classes"
+    worst = np.transpose(np.unravel_index(np.argsort(-errors, axis=None)[:20], errors.shape))
+    pairs = [[labels[i], labels[j], int(errors[i, j])] for i, j in worst if errors[i, j]]
+    return [
+        image,
+        table,
+        {"table": Table("Most frequent confusions", ["truth", "predicted", "count"], pairs)},
+    ]
+
+
+@functools.cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("seqkit.report", "."),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["cell"] = cell_text
+    return environment.get_template("report.html.jinja")

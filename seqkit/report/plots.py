@@ -1,0 +1,92 @@
+"""Figures drawn as PNG."""
+
+import functools
+import io
+
+import matplotlib
+import numpy as np
+from anyascii import anyascii
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure as Canvas
+from matplotlib.ticker import MaxNLocator
+
+from seqkit.task.figures import Bars, Confusion, Plot
+
+# Fonts with Chinese, Japanese and Korean that Linux, macOS and Windows come with.
+_CJK_FONTS = (
+    *("Noto Sans CJK SC", "Noto Sans CJK JP", "WenQuanYi Zen Hei"),
+    *("Hiragino Sans GB", "Arial Unicode MS", "Microsoft YaHei", "Malgun Gothic"),
+)
+
+
+def draw(figure: Plot | Bars | Confusion) -> bytes:
+    style = {"font.family": _fonts()[0], "font.size": 9, "text.parse_math": False}
+    with matplotlib.rc_context(style):  # type: ignore[arg-type]
+        canvas = Canvas((5.4, 3.3), dpi=130, layout="tight")
+        axes = canvas.subplots()
+        axes.set_title(_drawable(figure.title, 70), loc="left", fontsize=10)
+        axes.spines[["top", "right"]].set_visible(False)
+        if isinstance(figure, Plot):
+            _draw_lines(axes, figure)
+        elif isinstance(figure, Bars):
+            _draw_bars(axes, figure)
+        else:
+            canvas.set_size_inches(
+                np.clip(len(figure.labels) * 0.13 + 3.5, 5, 18) * np.array([1.1, 1])
+            )
+            _draw_confusion(axes, figure)
+        png = io.BytesIO()
+        canvas.savefig(png, format="png", pil_kwargs={"compress_level": 3})
+    return png.getvalue()
+
+
+def _draw_lines(axes: Axes, plot: Plot) -> None:
+    for line in plot.lines:
+        (drawn,) = axes.plot(line.x, line.y, line.style, linewidth=1.2, markersize=3.5)
+        if line.band:
+            axes.fill_between(line.x, *line.band, color=drawn.get_color(), alpha=0.2, linewidth=0)
+    if all(float(x).is_integer() for line in plot.lines for x in line.x):
+        axes.xaxis.set_major_locator(
+            MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True, min_n_ticks=1)
+        )
+    axes.set(xlabel=_drawable(plot.x_label, 70), ylabel=_drawable(plot.y_label))
+    axes.grid(alpha=0.25)
+    if len(plot.lines) > 1:
+        axes.legend(axes.lines, [_drawable(line.name, 50) for line in plot.lines], fontsize=8)
+
+
+def _draw_bars(axes: Axes, bars: Bars) -> None:
+    places = range(len(bars.values))
+    drawn = axes.barh(places, list(bars.values.values()), color=[f"C{i}" for i in places])
+    axes.set_yticks(places, [_drawable(name, 40) for name in bars.values])
+    axes.bar_label(drawn, fmt="%.1f", padding=3)
+    axes.invert_yaxis()
+    axes.set_xlabel(bars.unit)
+
+
+def _draw_confusion(axes: Axes, matrix: Confusion) -> None:
+    shares = matrix.counts / np.maximum(matrix.counts.sum(axis=1, keepdims=True), 1)
+    image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="nearest")
+    axes.figure.colorbar(image, label="share of the true class", shrink=0.7)
+    places = range(0, len(matrix.labels), -(-len(matrix.labels) // 200))
+    names = [_drawable(matrix.labels[i], 20) for i in places]
+    size = 8 if len(names) <= 100 else 5
+    axes.set_xticks(places, names, rotation=90, fontsize=size)
+    axes.set_yticks(places, names, fontsize=size)
+    axes.set(xlabel="predicted", ylabel="truth")
+
+
+@functools.cache
+def _fonts() -> tuple[list[str], frozenset[int]]:
+    """The font families to draw with, and the characters that they have between them."""
+    installed = {font.name: font.fname for font in font_manager.fontManager.ttflist}
+    families = ["DejaVu Sans", *[name for name in _CJK_FONTS if name in installed][:2]]
+    maps = [font_manager.get_font(font_manager.findfont(name)).get_charmap() for name in families]
+    return families, frozenset().union(*maps)
+
+
+def _drawable(text: str, longest: int = 30) -> str:
+    """Shortened, and romanised where no installed font has a character."""
+    known = "".join(c if ord(c) in _fonts()[1] else anyascii(c) for c in text)
+    return known if len(known) <= longest else known[: longest - 1] + "…"

@@ -1,0 +1,1 @@
+"""The Task contract, and the bases that plugins build on. No torch."""

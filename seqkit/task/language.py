@@ -1,0 +1,267 @@
+"""The base of language models: the next token of a text."""
+
+import inspect
+import math
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from seqkit import __version__, limits
+from seqkit.arrays import Array, log_softmax
+from seqkit.config import Config, Count, DataConfig, Settings
+from seqkit.data.batch import IGNORE, Batch
+from seqkit.data.corpus import LINE_END, Corpus, read_corpus
+from seqkit.data.examples import Ragged
+from seqkit.data.rows import Source
+from seqkit.data.splits import Split
+from seqkit.data.streams import Stream, steps_at_once
+from seqkit.data.vocab import UNKNOWN, Vocab
+from seqkit.errors import SeqkitError, some
+from seqkit.task.base import Metrics, Result, Task
+from seqkit.task.decoding import Decoder, Decoding
+from seqkit.task.engine import Engine
+from seqkit.task.figures import Figure, Table
+from seqkit.task.language_defaults import language_defaults
+from seqkit.task.spec import NetworkSpec, Part
+from seqkit.task.tokens import TokenData, TokenModel, as_texts, join_words, split_text
+
+
+class LanguageData(TokenData):
+    split: tuple[float, float, float] = (0.9, 0.05, 0.05)
+    max_held_out: Count = 500_000
+
+
+class LanguageModel(TokenModel):
+    @field_validator("bidirectional")
+    @classmethod
+    def _forward_only(cls, bidirectional: bool) -> bool:
+        if bidirectional:
+            raise ValueError("a next-token model that read backwards would see its answer")
+        return bidirectional
+
+
+class LanguageConfig(Config):
+    data: LanguageData = Field(default_factory=LanguageData)
+    model: LanguageModel = Field(default_factory=LanguageModel)
+
+
+class LanguageModelTask(Task[Corpus]):
+    """The next token of any text. Every text is read as if it began a new line."""
+
+    config: LanguageConfig
+    unit = "tokens"
+
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
+        self.vocab = Vocab([LINE_END])
+        self.counts: Array = np.zeros(0)  # of each token, in training
+
+    def normalize(self, text: str) -> str:
+        return unicodedata.normalize("NFC", text)
+
+    def tokenize(self, text: str) -> Sequence[str]:
+        """The tokens of a normalised text, with line ends among them."""
+        return split_text(text, self.config.data.unit)
+
+    def join(self, tokens: Sequence[str], after: str) -> str:
+        """Tokens as text that goes on from the text `after`."""
+        return join_words(tokens, after) if self.config.data.unit == "word" else "".join(tokens)
+
+    def may_follow(self, tokens: Sequence[str]) -> Array:
+        """For `--constrain`: which of the vocab's tokens may come after these last few."""
+        raise SeqkitError(f"the task {self.config.task} has no rules to constrain decoding with")
+
+    def tokens(self, text: str) -> Sequence[str]:
+        return self.tokenize(self.normalize(text))
+
+    def read(self, source: Source) -> Corpus:
+        own = self.config.data.model_dump(exclude=set(DataConfig.model_fields))
+        code = type(self).__qualname__
+        with suppress(OSError, TypeError):  # a class that was typed in has no source
+            code = inspect.getsource(inspect.getmodule(type(self)) or type(self))
+        settings = f"{__version__} {self.config.task} {own} {self.vocab.tokens} {code}"
+        return read_corpus(source, self.config.data.encoding, self.tokens, settings)
+
+    def split(self, data: Corpus, split: Split) -> list[Corpus]:
+        most = self.config.data.max_held_out
+        if not split.counted and max(sizes := split.sizes(len(data))[1:]) > most:
+            held_out = [min(size, most) for size in sizes]
+            split = Split((len(data) - sum(held_out), *held_out), counted=True)
+        return [data[part] for part in split.in_order(len(data), self.unit)]
+
+    def fit(self, train: Corpus, valid: Corpus) -> None:
+        self.vocab = self.vocab.extended(train.counts(), self.config.data.min_count)
+        self.counts = self._count(train)
+
+    def defaults(self, train: Corpus) -> Settings:
+        return language_defaults(len(train), len(self.vocab), self.config.train)
+
+    def encode(self, data: Corpus) -> Stream:
+        return Stream(data.with_context, self.vocab.encode(data.tokens))
+
+    def network(self) -> NetworkSpec:
+        model, tokens = self.config.model, len(self.vocab)
+        head = Part("seqkit.models.heads:TokenHead", classes=tokens, dropout=model.dropout)
+        return NetworkSpec(model.input_part(tokens), head, stateful=True)
+
+    def evaluate(self, engine: Engine, data: Corpus) -> Metrics:
+        def total(batches: Iterator[Batch]) -> float:
+            return sum(float(logs.sum()) for logs in _target_logprobs(engine, batches))
+
+        return _metrics(-sum(engine.map(total, self.encode(data).passes(16))), len(data))
+
+    def baselines(self, data: Corpus) -> dict[str, Metrics]:
+        shares = (self.counts + 1) / (self.counts + 1).sum()
+        return {"unigram": _metrics(float(-self._count(data) @ np.log(shares)), len(data))}
+
+    def _count(self, data: Corpus) -> Array:
+        found = data.counts()
+        return np.bincount(self.vocab.encode(found), list(found.values()), len(self.vocab))
+
+    def state(self) -> dict[str, Any]:
+        return {"vocab": self.vocab.to_json(), "counts": self.counts}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.vocab, self.counts = Vocab.from_json(state["vocab"]), state["counts"]
+
+    def export_facts(self) -> dict[str, Any]:
+        return {"tokens": self.vocab.tokens, "unit": self.config.data.unit, "start": LINE_END}
+
+    def generate(self, engine: Engine, prefix: str, **options: Any) -> list[Result]:
+        *_, results = self.generation(engine, prefix, Decoding.parse(options), live=False)
+        assert isinstance(results, list)
+        return results
+
+    def generation(
+        self, engine: Engine, prefix: str, options: Decoding, live: bool
+    ) -> Iterator[str | list[Result]]:
+        """The results of `generate`; if `live`, after each new piece of the first one's text."""
+        limits.check(len(prefix), limits.EXAMPLE_STEPS, "characters in the prefix")
+        given = list(self.tokens(prefix))
+        unknown = self.vocab.unknown(given)
+        if unknown and not any(token in self.vocab for token in given):
+            raise SeqkitError(
+                f"the model knows no token of the prefix: {some([*map(repr, unknown)])}"
+            )
+        ordinary = np.where(np.arange(len(self.vocab)) > UNKNOWN, 0.0, -np.inf)
+
+        def allowed(ids: list[int]) -> Array:
+            if not options.constrain:
+                return ordinary
+            fitting = self.may_follow([*given[-16:], *self.vocab.decode(ids[-16:])])
+            return np.where(fitting, ordinary, -np.inf) if fitting.any() else ordinary
+
+        decoder = Decoder(engine, self.vocab.encode([LINE_END, *given]), options, allowed)
+        start = last = self.normalize(prefix)
+        for _ in decoder.steps():
+            if live:
+                last = self.join(self.vocab.decode(decoder.rows[0][-1:]), last)
+                yield last
+
+        extras: Result = {"unknown": unknown} if unknown else {}
+        if options.top:
+            scores = decoder.first + allowed([])
+            best = [i for i in np.argsort(-scores)[: options.top] if np.isfinite(scores[i])]
+            extras["next"] = [
+                {"token": self.vocab.tokens[i], "probability": math.exp(scores[i])} for i in best
+            ]
+        texts = (
+            self.join(self.vocab.decode(row), start) for row in decoder.rows[: options.samples]
+        )
+        yield [
+            {"prefix": prefix, "continuation": text, "text": start + text, "logprob": logprob}
+            | extras
+            for text, logprob in zip(texts, decoder.logprobs.tolist(), strict=False)
+        ]
+
+    def score(self, engine: Engine, inputs: str | Iterable[str], per_token: bool) -> list[Result]:
+        texts = as_texts(inputs)
+        if not texts:
+            return []
+        tokens = [self.tokens(text) for text in texts]
+        ids = Ragged.of([self.vocab.encode([LINE_END, *own]) for own in tokens])
+
+        def logprobs(rows: Array) -> Array:
+            inputs, targets = ids.padded(rows)[:, :-1], ids.padded(rows, IGNORE)[:, 1:]
+            size = steps_at_once(len(rows), len(self.vocab))
+            batches = (
+                Batch(inputs[:, i : i + size], targets[:, i : i + size], continues=i > 0)
+                for i in range(0, inputs.shape[1], size)
+            )
+            return np.hstack([np.empty((len(rows), 0)), *_target_logprobs(engine, batches)])
+
+        results: list[Result] = [{"input": text} for text in texts]
+        batches = ids.batches(64)
+        for rows, found in zip(batches, engine.map(logprobs, batches), strict=True):
+            for row, logs in zip(rows, found, strict=True):
+                results[row] |= {"logprob": float(logs.sum()), "tokens": len(tokens[row])}
+                if unknown := self.vocab.unknown(tokens[row]):
+                    results[row]["unknown"] = unknown
+                if per_token:
+                    pairs = zip(tokens[row], logs.tolist(), strict=False)
+                    results[row]["per_token"] = [{"token": t, "logprob": p} for t, p in pairs]
+        return results
+
+    def predict(self, engine: Engine, inputs: str | Iterable[str], top: int = 3) -> list[Result]:
+        """The likeliest next tokens, in the shape of a classifier's results."""
+        results: list[Result] = []
+        options = Decoding.parse({"k": 0, "top": top}).model_dump()
+        for text in as_texts(inputs):
+            try:
+                found = self.generate(engine, text, **options)[0]["next"]
+            except SeqkitError as error:
+                results.append({"input": text, "label": None, "top": [], "error": str(error)})
+            else:
+                ranked = [{"label": e["token"], "probability": e["probability"]} for e in found]
+                results.append({"input": text, "label": found[0]["token"], "top": ranked})
+        return results
+
+    def describe(self, result: Result) -> str:
+        ranked = "  ".join(f"{e['label']!r} {e['probability']:.1%}" for e in result["top"])
+        return f"{result['input']:<16}  {result.get('error', ranked)}"
+
+    def sample_inputs(self, data: Corpus) -> list[str]:
+        tokens = [
+            token for i in data.with_context[1:2000] if (token := data.tokens[i]) in self.vocab
+        ]
+        lines = [line.split() for line in self.join(tokens, "").splitlines() if line.strip()]
+        return [" ".join(words[:2])[:24] for words in lines[len(lines) > 1 :][:4]] or [""]
+
+    def suggest(self, data: Corpus) -> list[str]:
+        prefix = self.sample_inputs(data)[0]
+        return ["generate", "--prefix", prefix, "--k", "100", "--temperature", "0.8"]
+
+    def figures(self, engine: Engine, data: Corpus, metrics: Metrics) -> list[Figure]:
+        rows = [
+            [
+                prefix,
+                f"{heat:g}",
+                self.generate(engine, prefix, k=160, temperature=heat, seed=0)[0]["text"],
+            ]
+            for prefix in self.sample_inputs(data)[:2]
+            for heat in (0.0, 0.7, 1.0)
+        ]
+        return [Table("Samples", ["prefix", "temperature", "text"], rows)]
+
+    def inspect(self, parts: Mapping[str, Corpus]) -> dict[str, Any]:
+        unknown = {name: self.vocab.unknown(part.counts()) for name, part in parts.items()}
+        return {"vocab": len(self.vocab), "unknown tokens": unknown}
+
+
+def _target_logprobs(engine: Engine, batches: Iterable[Batch]) -> Iterator[Array]:
+    """For each batch, the log-probability of each target, and 0 where it is not scored."""
+    state = None
+    for batch in batches:
+        scores, state = engine(batch.inputs, None, state if batch.continues else None)
+        scored = batch.targets != IGNORE
+        picked = np.take_along_axis(log_softmax(scores), (batch.targets * scored)[..., None], 2)
+        yield picked[..., 0] * scored
+
+
+def _metrics(total_loss: float, tokens: int) -> Metrics:
+    loss = total_loss / tokens
+    return {"loss": loss, "perplexity": math.exp(min(loss, 700)), "tokens": tokens}

@@ -1,0 +1,207 @@
+"""The base of text classifiers."""
+
+import itertools
+import math
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from seqkit import limits
+from seqkit.arrays import Array, log_softmax
+from seqkit.config import Config, Settings, Share
+from seqkit.data.examples import Ragged
+from seqkit.data.labelled import Chunk, Labelled, read_labelled, read_texts
+from seqkit.data.rows import Source, describe
+from seqkit.data.vocab import Vocab, count_tokens
+from seqkit.errors import some
+from seqkit.task.base import Result
+from seqkit.task.classifier import Classifier, ClassifierConfig, ClassifierModel, Problems
+from seqkit.task.engine import Engine
+from seqkit.task.spec import NetworkSpec, Part
+from seqkit.task.tokens import TokenData, TokenModel, as_texts, split_text
+
+_START, _END = 2, 3
+
+
+class TextData(TokenData):
+    keep_case: bool = False
+
+
+class TextModel(TokenModel, ClassifierModel):
+    boundaries: bool = False
+    ngrams: Annotated[int, Field(ge=1, le=8)] = 1
+    ngram_dropout: Share = 0.0
+
+
+class TextConfig(ClassifierConfig):
+    data: TextData = Field(default_factory=TextData)
+    model: TextModel = Field(default_factory=TextModel)
+
+
+class ClassificationTask(Classifier):
+    """Short texts to labels."""
+
+    config: TextConfig
+
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
+        self.vocab = Vocab(specials=["<start>", "<end>"])
+        self.column: str | None = None
+        self.buckets = 0  # for hashed n-grams
+
+    def normalize(self, text: str) -> str:
+        """One spelling for texts that mean the same."""
+        text = " ".join(unicodedata.normalize("NFKC", text).split())
+        return text if self.config.data.keep_case else text.casefold()
+
+    def tokenize(self, text: str) -> Sequence[str]:
+        """The tokens of a normalised text."""
+        return split_text(text, self.config.data.unit)
+
+    def pieces(self, text: str) -> list[str]:
+        """The parts of a normalised text that are judged apart, and then weighed together."""
+        return [text]
+
+    def key(self, input: str) -> str:
+        return self.normalize(input)
+
+    def read(self, source: Source) -> Labelled:
+        data = read_labelled(source, self.config.data)
+        longest = max(map(len, data.inputs), default=0)
+        limits.check(longest, limits.EXAMPLE_STEPS, f"{describe(source)}: characters in one text")
+        return data
+
+    def fit(self, train: Labelled, valid: Labelled) -> None:
+        super().fit(train, valid)
+        tokens = self._tokens(train.inputs)
+        counts = count_tokens(tokens)
+        self.vocab = self.vocab.extended(counts, self.config.data.min_count)
+        self.longest = self.longest or max(map(len, tokens)) + 2
+        self.buckets = self.buckets or 2 ** min(max(counts.total().bit_length() - 2, 8), 16)
+        self.column = train.column
+        self._mean_length = counts.total() / len(train)
+
+    def defaults(self, train: Labelled) -> Settings:
+        rows, tokens = len(train), len(train) * (self._mean_length + 2)
+        batch_size = 2 ** min(max(round(math.log2(rows) / 2) - 1, 4), 9)
+        return {
+            "model": {
+                "hidden": 192,
+                "bidirectional": True,
+                "pooling": "max",
+                "boundaries": True,
+                "dropout": 0.3,
+                "token_dropout": 0.05,
+            },
+            "train": {
+                "epochs": min(max(round(5e6 / tokens), 2), 40),
+                "batch_size": batch_size,
+                "lr": 0.005,
+                "warmup": 0.1,
+                "decay": "linear",
+                "weight_decay": 0.1,
+                "label_smoothing": 0.05,
+            },
+        }
+
+    def sequences(self, inputs: list[str]) -> Ragged:
+        return self._encode(self._tokens(inputs))
+
+    def network(self) -> NetworkSpec:
+        model = self.config.model
+        input = model.input_part(len(self.vocab))
+        if model.ngrams > 1 and model.input == "embedding":
+            options = {"ngrams": model.ngrams, "ngram_dropout": model.ngram_dropout}
+            module = "seqkit.models.inputs:NgramInput"
+            input = Part(module, **input.options, **options, buckets=self.buckets)
+        return NetworkSpec(input, self.head())
+
+    def scores(self, engine: Engine, inputs: list[str]) -> tuple[Array, Problems]:
+        problems: Problems = {}
+        tokens: list[Sequence[str]] = []
+        counts = []
+        for position, text in enumerate(inputs):
+            if len(text) > limits.EXAMPLE_STEPS:
+                problems[position], text = f"over {limits.EXAMPLE_STEPS:,} characters long", ""
+            pieces = [self.tokenize(piece) for piece in self.pieces(self.normalize(text))]
+            usable = [piece for piece in pieces if any(t in self.vocab for t in piece if t != " ")]
+            if not usable:
+                unknown = self.vocab.unknown(itertools.chain.from_iterable(pieces))
+                problems.setdefault(
+                    position, f"no known token: {some(unknown)}" if unknown else "empty"
+                )
+            tokens += usable or [""]
+            counts.append(len(usable) or 1)
+        scores = engine.each(self._encode(tokens))
+        return scores if len(tokens) == len(inputs) else self._weigh(scores, counts), problems
+
+    def _weigh(self, scores: Array, counts: list[int]) -> Array:
+        """Add up the pieces' evidence. They are not independent, so n of them count as root n."""
+        prior = self.log_prior() * (1 - self.config.train.balance)
+        sums = np.add.reduceat(log_softmax(scores) - prior, np.cumsum([0, *counts[:-1]]))
+        weighed: Array = prior + sums / np.sqrt(counts)[:, None]
+        return weighed
+
+    def predict(
+        self, engine: Engine, inputs: str | Iterable[str], top: int = 3, min_confidence: float = 0.0
+    ) -> list[Result]:
+        texts = as_texts(inputs)
+        distinct = list(dict.fromkeys(texts))
+        found = dict(
+            zip(distinct, self.results(engine, distinct, top, min_confidence), strict=True)
+        )
+        return [{"input": text, **found[text]} for text in texts]
+
+    def read_inputs(self, path: Path) -> Iterator[Chunk]:
+        return read_texts(path, self.config.data, self.column)
+
+    def state(self) -> dict[str, Any]:
+        own = {"vocab": self.vocab.to_json(), "column": self.column, "buckets": self.buckets}
+        return super().state() | own
+
+    def restore(self, state: dict[str, Any]) -> None:
+        super().restore(state)
+        self.vocab = Vocab.from_json(state["vocab"])
+        self.column, self.buckets = state["column"], state["buckets"]
+
+    def export_facts(self) -> dict[str, Any]:
+        """`characters` stands in for `normalize`: what it makes of each character on its own."""
+        everyday = (chr(code) for code in (*range(0x21, 0xD800), *range(0xF900, 0xFFF0)))
+        spelt = {
+            character: self.normalize(character) or " " * character.isprintable()
+            for character in everyday
+        }
+        return {
+            "tokens": self.vocab.tokens,
+            "unit": self.config.data.unit,
+            "boundaries": self.config.model.boundaries,
+            "characters": {character: own for character, own in spelt.items() if own != character},
+            "labels": self.labels,
+            "temperature": self.temperature,
+        }
+
+    def inspect(self, parts: Mapping[str, Labelled]) -> dict[str, Any]:
+        unknown = {
+            name: self.vocab.unknown(itertools.chain.from_iterable(self._tokens(part.inputs)))
+            for name, part in parts.items()
+        }
+        return super().inspect(parts) | {"vocab": len(self.vocab), "unknown tokens": unknown}
+
+    def _tokens(self, texts: list[str]) -> list[Sequence[str]]:
+        return [self.tokenize(self.normalize(text)) for text in texts]
+
+    def _encode(self, sequences: list[Sequence[str]]) -> Ragged:
+        """Ids, between boundary tokens if the model has them. No sequence is left empty."""
+        marks = 2 * self.config.model.boundaries
+        gap = [""] * (marks // 2)  # never a token, so it holds a place as the unknown id
+        spaced = ((*gap, *(tokens or [""]), *gap) for tokens in sequences)
+        ids = self.vocab.encode(itertools.chain.from_iterable(spaced))
+        ragged = Ragged(ids, np.array([(len(tokens) or 1) + marks for tokens in sequences]))
+        if marks:
+            ids[ragged.starts] = _START
+            ids[ragged.starts - 1] = _END
+        return ragged

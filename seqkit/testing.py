@@ -1,0 +1,62 @@
+"""The check that a plugin's author runs."""
+
+import json
+import math
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from seqkit.inference.model import load
+from seqkit.recipes import Overrides, Recipe, load_config
+from seqkit.store.run import GRAPH
+from seqkit.workflows.prepare import prepare
+from seqkit.workflows.run import run
+
+
+def check_task(recipe: Recipe, overrides: Overrides = (), *, needs_onnx: bool = True) -> None:
+    """Train a small model briefly, then raise AssertionError unless it behaves as the core expects.
+
+    The saved model must repeat its metrics, and give the same JSON results twice over, after a
+    move, on torch and on ONNX Runtime, and for each input alone as in a batch.
+    """
+    brief = {"model": {"hidden": 16}, "train": {"epochs": 2}}
+    config = load_config(recipe, overrides).with_defaults(brief)
+    with tempfile.TemporaryDirectory() as scratch:
+        trained = run(config, out=Path(scratch, "run"), progress=False)
+        valid = prepare(config).parts["valid"]
+        inputs = trained.task.sample_inputs(valid)
+        _expect(len(inputs) > 0, "sample_inputs gave nothing to predict for")
+        results = trained.predict(inputs)
+        _same(json.loads(json.dumps(results)), results, "results are not plain JSON")
+        _same(trained.predict(inputs), results, "a second prediction differs")
+
+        model = load(trained.folder.rename(Path(scratch, "moved")))
+        _expect(GRAPH in model.run.files or not needs_onnx, "the network did not export to ONNX")
+        _same(model.predict(inputs), results, "the reloaded model differs")
+        _same(load(model.folder, "cpu").predict(inputs), results, "torch and ONNX differ")
+        again = model.task.evaluate(model.engine, valid)
+        _same(again, model.metrics["valid"], "the saved model does not repeat its metrics")
+        if model.task.independent_inputs:
+            alone = [model.predict([one])[0] for one in inputs]
+            _same(_unnamed(alone), _unnamed(results), "inputs differ alone and in a batch")
+
+
+def _unnamed(results: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    return [result | {"input": None} for result in results]  # it may be a position in the batch
+
+
+def _expect(condition: bool, problem: str) -> None:
+    if not condition:
+        raise AssertionError(problem)
+
+
+def _same(got: Any, wanted: Any, problem: str) -> None:
+    if isinstance(wanted, dict) and isinstance(got, dict) and got.keys() == wanted.keys():
+        got, wanted = [got[key] for key in wanted], list(wanted.values())
+    if isinstance(wanted, list) and isinstance(got, list) and len(got) == len(wanted):
+        for one, other in zip(got, wanted, strict=True):
+            _same(one, other, problem)
+        return
+    numbers = isinstance(got, float) and isinstance(wanted, float)
+    close = numbers and math.isclose(got, wanted, rel_tol=1e-3, abs_tol=1e-4)
+    _expect(close or got == wanted, f"{problem}: {got!r} instead of {wanted!r}")

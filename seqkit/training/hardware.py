@@ -1,0 +1,85 @@
+"""What `auto` means for the device, the precision and the thread count."""
+
+import ctypes
+import platform
+import time
+
+import psutil
+import torch
+
+from seqkit.config import TrainConfig
+from seqkit.cores import usable_cores
+from seqkit.errors import SeqkitError
+from seqkit.training import ranks
+
+
+def pick_device(name: str) -> torch.device:
+    available = {"cuda": torch.cuda.is_available(), "mps": torch.mps.is_available(), "cpu": True}
+    device = torch.device(next(filter(available.get, available)) if name == "auto" else name)
+    if not available[device.type] or (device.index or 0) >= max(1, torch.cuda.device_count()):
+        raise SeqkitError(f"train.device: this machine, or this build of torch, has no {name}")
+    if device.type == "cuda" and device.index is None:
+        return torch.device("cuda", torch.cuda.current_device())
+    return device
+
+
+def uses_bf16(config: TrainConfig, device: torch.device) -> bool:
+    """`auto` asks for real bf16 instructions: emulated, it is slower than float32."""
+    if config.precision != "auto":
+        return config.precision == "bf16"
+    if device.type == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    features = torch.cpu.get_capabilities()
+    return device.type == "cpu" and any(features.get(f) for f in ("avx512_bf16", "amx_bf16"))
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from handing each step's buffers back to the system, to fault them in again."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3  # from malloc.h
+        ctypes.CDLL(None).mallopt(mmap_threshold, 2**28)
+        ctypes.CDLL(None).mallopt(trim_threshold, 2**29)
+
+
+class Threads:
+    """Sets torch's thread count while training, and with `auto` follows the machine's load.
+
+    torch's threads wait for each other many times a step, so one that shares its core with
+    another process holds all of them up. Fewer threads are then much faster.
+    """
+
+    _SECONDS_BETWEEN_LOOKS = 0.25
+
+    def __init__(self, config: TrainConfig) -> None:
+        sharers = ranks.on_this_machine()
+        self._follow = config.threads == "auto" and sharers == 1
+        self._most = (
+            max(1, usable_cores() // sharers) if config.threads == "auto" else config.threads
+        )
+        process = psutil.Process()
+        everywhere = list(range(psutil.cpu_count() or 1))
+        self._cpus = process.cpu_affinity() if hasattr(process, "cpu_affinity") else everywhere
+        self._last = self._sample()
+
+    def __enter__(self) -> "Threads":
+        self._before = torch.get_num_threads()
+        torch.set_num_threads(self._most)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        torch.set_num_threads(self._before)
+
+    def adapt(self) -> None:
+        if not self._follow or time.monotonic() - self._last[0] < self._SECONDS_BETWEEN_LOOKS:
+            return
+        before, self._last = self._last, self._sample()
+        taken = (self._last[1] - before[1]) / (self._last[0] - before[0])
+        threads = max(1, min(self._most, round(len(self._cpus) - taken)))
+        if threads != torch.get_num_threads():
+            torch.set_num_threads(threads)
+
+    def _sample(self) -> tuple[float, float]:
+        """The time now, and the CPU seconds that other processes have had on our cores."""
+        times = [t for cpu, t in enumerate(psutil.cpu_times(percpu=True)) if cpu in self._cpus]
+        busy = sum(t.user + t.system + getattr(t, "nice", 0) for t in times)
+        return time.monotonic(), busy - time.process_time()

@@ -1,0 +1,96 @@
+"""The processes that train one network together. Alone, each operation here does nothing."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import torch
+import torch.distributed as dist
+from torch import Tensor, nn
+
+T = TypeVar("T")
+
+
+def _joined() -> bool:
+    return dist.is_available() and dist.is_initialized()
+
+
+def rank() -> int:
+    return dist.get_rank() if _joined() else 0
+
+
+def count() -> int:
+    return dist.get_world_size() if _joined() else 1
+
+
+class Meeting(NamedTuple):
+    """How processes on one machine find each other without torchrun."""
+
+    file: Path
+    rank: int
+    size: int
+
+
+@contextmanager
+def joined(device: str, meeting: Meeting | None = None) -> Iterator[None]:
+    """Join the other ranks: those of a `meeting`, or those that torchrun started."""
+    if not meeting and int(os.environ.get("WORLD_SIZE", 1)) == 1:
+        yield
+        return
+    backend = "gloo"
+    if device.startswith(("auto", "cuda")) and torch.cuda.is_available():
+        torch.cuda.set_device(meeting.rank if meeting else int(os.environ["LOCAL_RANK"]))
+        backend = "cpu:gloo,cuda:nccl"
+    if meeting:
+        store = dist.FileStore(str(meeting.file), meeting.size)
+        dist.init_process_group(backend, store=store, rank=meeting.rank, world_size=meeting.size)
+    else:
+        # The launcher's store outlives a restart, and would hand out the dead ranks' addresses.
+        shared, own, size = next(dist.rendezvous("env://"))
+        attempt = dist.PrefixStore(f"attempt{restarts()}", shared)
+        dist.init_process_group(backend, store=attempt, rank=own, world_size=size)
+    try:
+        yield
+    finally:
+        dist.destroy_process_group()
+
+
+def restarts() -> int:
+    return int(os.environ.get("TORCHELASTIC_RESTART_COUNT", 0))
+
+
+def on_this_machine() -> int:
+    return int(os.environ.get("LOCAL_WORLD_SIZE", count()))
+
+
+def replicate(network: nn.Module) -> nn.Module:
+    if count() == 1:
+        return network
+    return nn.parallel.DistributedDataParallel(network, broadcast_buffers=False)
+
+
+def total(values: Tensor) -> Tensor:
+    if count() > 1:
+        dist.all_reduce(values)
+    return values
+
+
+def anyone(*flags: bool) -> list[bool]:
+    """Whether each flag is set on any rank, so that all of them act on it at the same step."""
+    return list(flags) if count() == 1 else total(torch.tensor(flags).int()).bool().tolist()
+
+
+def gather(value: T) -> list[T]:
+    values: list[Any] = [value] * count()
+    if count() > 1:
+        dist.all_gather_object(values, value)
+    return values
+
+
+def from_first(value: T) -> T:
+    values = [value]
+    if count() > 1:
+        dist.broadcast_object_list(values)
+    return values[0]

@@ -1,0 +1,231 @@
+"""The training loop."""
+
+import math
+import signal
+import time
+from collections.abc import Sequence
+from contextlib import nullcontext
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from seqkit.config import TrainConfig
+from seqkit.data.batch import Batch, Dataset
+from seqkit.errors import SeqkitError
+from seqkit.models.backbones import State
+from seqkit.models.network import Network
+from seqkit.training import checkpoint, hardware, ranks
+from seqkit.training.checkpoint import History, Point
+from seqkit.training.optimizer import Optimizer, learning_rate
+from seqkit.training.progress import Observer
+from seqkit.training.signals import StopRequest
+
+_CURVE_POINTS = 300
+_SECONDS_BETWEEN_CHECKPOINTS = 45
+
+
+class Trainer:
+    """Trains a network, and leaves it with the weights that did best on validation.
+
+    With a `checkpoint` path it saves there as it goes, and goes on from there if the file exists.
+    """
+
+    def __init__(
+        self,
+        network: Network,
+        config: TrainConfig | None = None,
+        checkpoint: Path | None = None,
+        observers: Sequence[Observer] = (),
+    ) -> None:
+        self.config = config or TrainConfig()
+        self.device = hardware.pick_device(self.config.device)
+        self.network = network.to(self.device)
+        self.history = History()
+        self._checkpoint, self._observers = checkpoint, observers
+        self._bf16 = hardware.uses_bf16(self.config, self.device)
+        self._replica = ranks.replicate(self.network)
+        self._optimizer = Optimizer(self.network, self.config, self._bf16)
+        self._carried: list[State | None] = [None] * self.config.micro_batches
+        self._best: dict[str, Tensor] = {}
+        self._unrecorded: list[tuple[Tensor, int]] = []  # each step's figures, and its targets
+
+    def fit(
+        self, train: Dataset, valid: Dataset | None = None, beat_start: bool = False
+    ) -> History:
+        """Train. With `beat_start`, the starting weights are kept unless an epoch does better."""
+        hardware.keep_freed_memory()
+        torch.manual_seed(self.config.seed + ranks.rank())
+        self._resume()
+        history = self.history
+        self._began = time.monotonic() - history.seconds
+        self._saved = time.monotonic()
+        with hardware.Threads(self.config) as threads, StopRequest() as stop:
+            if beat_start and valid and not history.epochs:
+                self._validate(valid)
+            while not history.stopped:
+                self._train_epoch(train, threads, stop)
+                history.epoch, history.position = history.epoch + 1, 0
+                if valid:
+                    self._validate(valid)
+                waited = history.epoch - history.best_epoch
+                if history.epoch == self.config.epochs:
+                    history.stopped = history.stopped or "epochs"
+                elif valid and waited >= (self.config.patience or math.inf):
+                    history.stopped = "patience"
+                self._save()
+        if self._best:
+            self.network.load_state_dict(self._best)
+        self.network.eval()
+        return history
+
+    def _train_epoch(self, train: Dataset, threads: hardware.Threads, stop: StopRequest) -> None:
+        config, history = self.config, self.history
+        batches = train.epoch(config, np.random.default_rng([config.seed, history.epoch]))
+        stride = 1 / (len(batches) * config.epochs)
+        between_points = min(max(1, round(1 / stride / _CURVE_POINTS)), 1000)
+        self.network.train()
+        while history.position < len(batches) and not history.stopped:
+            done = history.epoch / config.epochs + history.position * stride
+            lr = learning_rate(config, done, done + stride)
+            self.step(batches[history.position], lr)
+            history.position += 1
+            threads.adapt()
+
+            interrupted, out_of_time, save_due = ranks.anyone(
+                stop.signal_number > 0,
+                self._seconds() >= (config.max_seconds or math.inf),
+                time.monotonic() - self._saved >= _SECONDS_BETWEEN_CHECKPOINTS,
+            )
+            pausing = interrupted or out_of_time or save_due or history.position == len(batches)
+            if pausing or history.step % between_points == 0:
+                self._record({"done": done + stride, "lr": lr})
+            if interrupted or save_due:
+                self._save()
+            if interrupted:
+                raise KeyboardInterrupt(stop.signal_number or signal.SIGTERM)
+            if out_of_time:
+                history.stopped = "max_seconds"
+
+    def step(self, batch: Batch, lr: float) -> None:
+        """One update. Ranks and micro-batches each take a share of the rows, with its own state."""
+        pieces, scored = self.config.micro_batches, max(1, batch.scored)
+        figures = []
+        for piece, carried in enumerate(self._carried):
+            share = batch.share(ranks.rank() * pieces + piece, ranks.count() * pieces)
+            hold_back = piece + 1 < pieces and self._replica is not self.network
+            with self._replica.no_sync() if hold_back else nullcontext():  # type: ignore[operator]
+                loss, hits, state = self._forward(self._replica, share, carried, self._bf16)
+                (loss * (ranks.count() / scored)).backward()  # ranks average their gradients
+            # Truncated BPTT: the next batch may start from this state, but not send gradients back.
+            self._carried[piece] = tuple(part.detach() for part in state)
+            figures.append(torch.stack([loss.detach(), hits]))
+        norm = self._optimizer.step(lr)
+        self._unrecorded.append((torch.cat([sum(figures[1:], figures[0]), norm[None]]), scored))
+        self.history.step += 1
+
+    @torch.no_grad()
+    def evaluate(self, data: Dataset) -> Point:
+        """The mean loss in float32, and the accuracy if the head has one."""
+        self.network.eval()
+        totals, scored, state = torch.zeros(2, device=self.device), 0, None
+        for batch in data.evaluation():
+            share = batch.share(ranks.rank(), ranks.count())
+            loss, hits, state = self._forward(self.network, share, state, bf16=False)
+            totals += torch.stack([loss, hits])
+            scored += batch.scored
+        return _means(ranks.total(totals), scored)
+
+    def _forward(
+        self, network: nn.Module, batch: Batch, carried: State | None, bf16: bool
+    ) -> tuple[Tensor, Tensor, State]:
+        """The summed loss, the count of hits (NaN if the head has none), and the last state."""
+        inputs = torch.from_numpy(batch.inputs).to(self.device, non_blocking=True)
+        targets = torch.from_numpy(batch.targets).to(self.device, non_blocking=True)
+        lengths = None if batch.lengths is None else torch.from_numpy(batch.lengths)
+        with torch.autocast(self.device.type, torch.bfloat16) if bf16 else nullcontext():
+            prediction, state = network(inputs, lengths, carried if batch.continues else None)
+        prediction = prediction.float()
+        loss = self.network.head.loss(prediction, targets)
+        hits = self.network.head.hits(prediction.detach(), targets)
+        return loss, loss.new_full((), math.nan) if hits is None else hits.float(), state
+
+    def _record(self, point: Point) -> None:
+        """Look at the steps since the last look. Only here does the CPU wait for a device."""
+        history = self.history
+        figures = ranks.total(torch.stack([figures for figures, _ in self._unrecorded])).cpu()
+        finite = figures[:, [0, 2]].isfinite().all(dim=1).tolist()
+        if not all(finite):
+            step = history.step - len(finite) + finite.index(False) + 1
+            raise SeqkitError(
+                f"the loss or its gradient became NaN or infinite at step {step}. "
+                "Lower train.lr, or set train.clip"
+            )
+        point |= _means(figures.sum(0), sum(scored for _, scored in self._unrecorded))
+        point |= {"step": history.step, "seconds": self._seconds()}
+        self._unrecorded.clear()
+        history.steps.append(point)
+        for observer in self._observers:
+            observer.on_steps(point)
+
+    def _validate(self, valid: Dataset) -> None:
+        history = self.history
+        point = self.evaluate(valid)
+        if not math.isfinite(point["loss"]):
+            raise SeqkitError(
+                f"the validation loss is NaN or infinite after step {history.step}. Lower train.lr"
+            )
+        if self.config.monitor not in point:
+            raise SeqkitError("train.monitor: this task has no accuracy; use loss")
+        score = point["loss"] if self.config.monitor == "loss" else -point["accuracy"]
+        if history.best_score is None or score <= history.best_score:
+            history.best_score, history.best_epoch = score, history.epoch
+            self._best = self.network.weights()
+        point |= {"epoch": history.epoch, "step": history.step, "seconds": self._seconds()}
+        history.epochs.append(point)
+        for observer in self._observers:
+            observer.on_epoch(point)
+
+    def _seconds(self) -> float:
+        self.history.seconds = time.monotonic() - self._began
+        return self.history.seconds
+
+    def _save(self) -> None:
+        self._saved = time.monotonic()
+        if not self._checkpoint:
+            return
+        own = {"random": {"cpu": torch.get_rng_state()}}
+        if self.device.type != "cpu":
+            own["random"][self.device.type] = torch.get_device_module(self.device).get_rng_state()
+        for piece, state in enumerate(self._carried):
+            own[f"carried{piece}"] = {str(i): p.cpu().clone() for i, p in enumerate(state or ())}
+        tensors = {"weights": self.network.weights(), "best": self._best}
+        tensors["optimizer"] = self._optimizer.state
+        for rank, groups in enumerate(ranks.gather(own)):
+            tensors |= {f"{group}@{rank}": members for group, members in groups.items()}
+        if ranks.rank() == 0:
+            checkpoint.save(self._checkpoint, self.history, tensors)
+
+    def _resume(self) -> None:
+        path = self._checkpoint if ranks.rank() == 0 else None
+        saved = ranks.from_first(checkpoint.load(path) if path and path.exists() else None)
+        if not saved:
+            return
+        self.history, tensors = saved
+        self.network.load_state_dict(tensors["weights"])
+        self._optimizer.load(tensors["optimizer"])
+        self._best = tensors["best"]
+        random = tensors[f"random@{ranks.rank()}"]
+        torch.set_rng_state(random["cpu"])
+        if self.device.type in random.keys() - {"cpu"}:
+            torch.get_device_module(self.device).set_rng_state(random[self.device.type])
+        for piece in range(len(self._carried)):
+            parts = tensors[f"carried{piece}@{ranks.rank()}"]
+            state = tuple(parts[str(i)].to(self.device) for i in range(len(parts)))
+            self._carried[piece] = state or None
+
+
+def _means(totals: Tensor, scored: int) -> Point:
+    loss, accuracy = (total / max(1, scored) for total in totals[:2].tolist())
+    return {"loss": loss} if math.isnan(accuracy) else {"loss": loss, "accuracy": accuracy}

@@ -1,0 +1,100 @@
+"""Predictions for a file, and results written to one."""
+
+import csv
+import io
+import itertools
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from seqkit.data.labelled import Chunk
+from seqkit.data.layout import is_number
+from seqkit.errors import SeqkitError
+from seqkit.inference.model import Model
+from seqkit.store.atomic import replacing
+from seqkit.task.base import Result
+
+Line = tuple[dict[str, str], Result]  # the input's own columns, and the result for it
+
+as_json = json.JSONEncoder(ensure_ascii=False).encode
+
+
+def predict_file(
+    model: Model, input: str | os.PathLike[str], output: str | os.PathLike[str], **options: Any
+) -> None:
+    """Predict for a file of any size, into CSV or JSON Lines, keeping the input's columns."""
+    chunks = model.task.read_inputs(Path(input))
+    lines = lines_for(chunks, lambda inputs: model.predict(inputs, **options))
+    write_results(Path(output), lines, [Path(input)])
+
+
+def lines_for(chunks: Iterable[Chunk], answer: Callable[[Any], list[Result]]) -> Iterator[Line]:
+    for chunk in chunks:
+        names = _apart(chunk.names, ())
+        columns = (dict(zip(names, cells, strict=True)) for cells in chunk.cells)
+        yield from itertools.zip_longest(columns, answer(chunk.inputs), fillvalue={})
+
+
+def write_results(path: Path, lines: Iterable[Line], inputs: Iterable[Path] = ()) -> None:
+    """CSV, TSV or JSON Lines by the extension. The file appears whole or not at all."""
+    kind = path.suffix.lower()
+    if kind not in (".csv", ".tsv", ".jsonl", ".ndjson"):
+        raise SeqkitError(f"{path}: the output's name must end in .csv, .tsv or .jsonl")
+    if path.exists() and any(os.path.exists(own) and path.samefile(own) for own in inputs):
+        raise SeqkitError(f"{path}: the output would overwrite its own input")
+    with replacing(path) as binary:
+        file = io.TextIOWrapper(binary, "utf-8", "backslashreplace", newline="")
+        if kind in (".csv", ".tsv"):
+            _write_table(file, iter(lines), "," if kind == ".csv" else "\t")
+        else:
+            for columns, result in lines:
+                kept = dict(zip(_apart(columns, result), columns.values(), strict=True))
+                file.write(as_json(kept | result) + "\n")
+        file.detach()
+
+
+def _write_table(file: io.TextIOWrapper, lines: Iterator[Line], separator: str) -> None:
+    head = list(itertools.islice(lines, 10_000))
+    widest_first = sorted((_cells(result) for _, result in head), key=len, reverse=True)
+    keys = [*dict.fromkeys(key for cells in widest_first for key in cells)]
+    if "input" in keys:  # these appear only where something is amiss, which may be further down
+        keys = [*dict.fromkeys([*keys, "unknown" if "tokens" in keys else "error"])]
+    own = _apart(head[0][0], keys) if head else []
+    writer = csv.writer(file, delimiter=separator, lineterminator="\n")
+    writer.writerow(map(_inert, [*own, *keys]))
+    for columns, result in itertools.chain(head, lines):
+        writer.writerow(map(_inert, [*columns.values(), *map(_cells(result).get, keys)]))
+
+
+def _cells(result: Result) -> dict[str, Any]:
+    """A result as flat columns: `top_1_label`, `lower_roll`."""
+    cells = {}
+    for key, value in result.items():
+        if key == "top":
+            for rank, entry in enumerate(value, 1):
+                cells[f"top_{rank}_label"] = entry["label"]
+                cells[f"top_{rank}_probability"] = round(entry["probability"], 6)
+        elif isinstance(value, dict):
+            cells.update((f"{key}_{name}", inner) for name, inner in value.items())
+        else:
+            cells[key] = as_json(value) if isinstance(value, list) else value
+    return cells
+
+
+def _apart(names: Iterable[str], taken: Iterable[str]) -> list[str]:
+    """The input's column names, with `input_` before any that is in use."""
+    used, kept = set(taken), []
+    for name in names:
+        while name in used:
+            name = f"input_{name}"
+        used.add(name)
+        kept.append(name)
+    return kept
+
+
+def _inert(cell: Any) -> Any:
+    """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
+    risky = isinstance(cell, str) and cell.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{cell}" if risky and not is_number(cell) else cell

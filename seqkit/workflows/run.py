@@ -1,0 +1,54 @@
+"""`seqkit run`: from a recipe to a finished run folder."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from seqkit.data.rows import Source
+from seqkit.errors import log
+from seqkit.inference.model import Model, load
+from seqkit.recipes import Overrides, Recipe, load_config, recipe_name
+from seqkit.store.draft import resumable
+from seqkit.store.finding import RUNS, is_finished
+from seqkit.workflows.prepare import prepare
+
+if TYPE_CHECKING:
+    from seqkit.training.progress import Observer
+
+
+def run(
+    recipe: Recipe,
+    overrides: Overrides = (),
+    *,
+    data: Source = None,
+    valid: Source = None,
+    test: Source = None,
+    out: str | os.PathLike[str] | None = None,
+    resume: bool = False,
+    progress: bool = True,
+    observers: Sequence["Observer"] = (),
+) -> Model:
+    """Train a model, and open it.
+
+    `recipe` is a YAML file, a bundled recipe's name, a dict or a config. `data`, `valid` and
+    `test` take lists, arrays or data frames in place of its paths. The run goes to the next
+    version under `runs/`, or to the folder `out`.
+    """
+    config = load_config(recipe, overrides)
+    parent, folder = RUNS / recipe_name(recipe, config), Path(out) if out else None
+    earlier = resumable(parent, folder) if resume else None
+    if earlier and is_finished(earlier):
+        log.info(f"{earlier} is finished already")
+        return load(earlier)
+
+    given = {"train": data, "valid": valid, "test": test}
+    given = {part: source for part, source in given.items() if source is not None}
+    job = prepare(config, given)  # first, so that a mistake shows before torch has loaded
+
+    from seqkit.workflows.processes import together
+    from seqkit.workflows.train import train
+
+    with together(config, given):
+        folder = train(job, parent, folder, resume, progress, observers)
+    return load(folder)

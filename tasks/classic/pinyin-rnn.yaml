@@ -1,0 +1,24 @@
+# Textbook pinyin: one-hot letters, a plain RNN of 256, sequential partitioning, clipped SGD.
+task: pinyin
+data:
+  path: ../../data/pinyin.txt.gz
+model:
+  cell: rnn
+  hidden: 256
+  layers: 1
+  input: one_hot
+  dropout: 0
+  token_dropout: 0
+  weight_dropout: 0
+train:
+  epochs: 4
+  batch_size: 32
+  bptt: 35
+  sampling: sequential  # or random
+  optimizer: sgd
+  lr: 1
+  clip: 1
+  weight_decay: 0
+  warmup: 0
+  decay: none
+  precision: fp32

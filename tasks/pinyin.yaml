@@ -1,0 +1,4 @@
+# Mandarin in pinyin, letter by letter, from 49,000 bundled sentences.
+task: pinyin
+data:
+  path: ../data/pinyin.txt.gz
