@@ -25,5 +25,6 @@ for text in sys.argv[2:]:
         tokens = ["<start>", *tokens, "<end>"]
     inputs = np.array([[ids.get(token, ids["<unk>"]) for token in tokens]], np.int32)
     (scores,) = session.run(None, {"inputs": inputs, "lengths": np.array([len(tokens)])})
-    weights = np.exp((scores[0] - scores.max()) / facts["temperature"])
-    print(f"{text}\t{facts['labels'][weights.argmax()]}\t{weights.max() / weights.sum():.4f}")
+    mixed = facts["weights"] @ scores.reshape(len(facts["weights"]), -1)
+    odds = np.exp(mixed - mixed.max())
+    print(f"{text}\t{facts['labels'][odds.argmax()]}\t{odds.max() / odds.sum():.4f}")

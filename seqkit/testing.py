@@ -27,18 +27,18 @@ def check_task(recipe: Recipe, overrides: Overrides = (), *, needs_onnx: bool = 
         inputs = trained.task.sample_inputs(valid)
         _expect(len(inputs) > 0, "sample_inputs gave nothing to predict for")
         results = trained.predict(inputs)
-        _same(json.loads(json.dumps(results)), results, "results are not plain JSON")
-        _same(trained.predict(inputs), results, "a second prediction differs")
+        assert_same(json.loads(json.dumps(results)), results, "results are not plain JSON")
+        assert_same(trained.predict(inputs), results, "a second prediction differs")
 
         model = load(trained.folder.rename(Path(scratch, "moved")))
         _expect(GRAPH in model.run.files or not needs_onnx, "the network did not export to ONNX")
-        _same(model.predict(inputs), results, "the reloaded model differs")
-        _same(load(model.folder, "cpu").predict(inputs), results, "torch and ONNX differ")
+        assert_same(model.predict(inputs), results, "the reloaded model differs")
+        assert_same(load(model.folder, "cpu").predict(inputs), results, "torch and ONNX differ")
         again = model.task.evaluate(model.engine, valid)
-        _same(again, model.metrics["valid"], "the saved model does not repeat its metrics")
+        assert_same(again, model.metrics["valid"], "the saved model does not repeat its metrics")
         if model.task.independent_inputs:
             alone = [model.predict([one])[0] for one in inputs]
-            _same(_unnamed(alone), _unnamed(results), "inputs differ alone and in a batch")
+            assert_same(_unnamed(alone), _unnamed(results), "inputs differ alone and in a batch")
 
 
 def _unnamed(results: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -50,12 +50,13 @@ def _expect(condition: bool, problem: str) -> None:
         raise AssertionError(problem)
 
 
-def _same(got: Any, wanted: Any, problem: str) -> None:
+def assert_same(got: Any, wanted: Any, problem: str) -> None:
+    """Equal JSON, but for rounding in the real numbers."""
     if isinstance(wanted, dict) and isinstance(got, dict) and got.keys() == wanted.keys():
         got, wanted = [got[key] for key in wanted], list(wanted.values())
     if isinstance(wanted, list) and isinstance(got, list) and len(got) == len(wanted):
         for one, other in zip(got, wanted, strict=True):
-            _same(one, other, problem)
+            assert_same(one, other, problem)
         return
     numbers = isinstance(got, float) and isinstance(wanted, float)
     close = numbers and math.isclose(got, wanted, rel_tol=1e-3, abs_tol=1e-4)

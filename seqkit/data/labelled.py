@@ -73,7 +73,7 @@ def _read_folder(folder: Path, encoding: str) -> Labelled:
 
 def _read_table(source: Source, options: FileOptions) -> Labelled:
     expected = (options.text, options.label, *layout.TEXT_NAMES, *layout.LABEL_NAMES)
-    table = layout.open_table(source, options, expected, layout.new_word_above_labels)
+    table = layout.open_table(source, options, expected, labelled=True)
     text, label = layout.text_and_label(table, options)
     data = Labelled([], [], table.names[text] if table.has_header else None)
     incomplete = []
@@ -105,7 +105,7 @@ def read_texts(path: Path, options: FileOptions, trained_on: str | None = None) 
             yield Chunk(texts)
         return
     expected = (options.text, trained_on, *layout.TEXT_NAMES, *layout.LABEL_NAMES)
-    table = layout.open_table(path, options, expected, layout.names_above_numbers, keep_gaps=True)
+    table = layout.open_table(path, options, expected, keep_gaps=True)
     column = layout.text_column(table, options, trained_on)
     while rows := [cells for _, cells in itertools.islice(table.rows, CHUNK_ROWS)]:
         yield Chunk([cells[column] for cells in rows], table.names, rows)

@@ -4,7 +4,7 @@ import itertools
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 from seqkit.config import FileOptions
@@ -23,13 +23,21 @@ LABEL_NAMES = (
 TIME_NAMES = ("time", "timestamp", "datetime", "date time", "date", "ds", "时间", "日期")
 ID_NAMES = ("id", "sequence", "sample", "series", "case", "instance")
 
+MISSING = {"", "na", "n/a", "nan", "null", "none", "-", "--", "—", "–", "?"}
+MISSING |= {"#n/a", "#div/0!", "#value!", "#ref!", "#num!"}  # what a failed formula leaves
+
 _TITLE_ROWS = 30
+_DATE = re.compile(
+    r"\d+[-/.年]\d+[-/.月]\d+|\d{4}-\d\d$|\d:\d\d"
+    r"|\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\b.*\d\d",
+    re.IGNORECASE,
+)
 _NUMBER = re.compile(r"[-+−]?[\d.,]*\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
 
 
 def fold(text: str) -> str:
     """A label or column name, without the differences of case and spacing that mean nothing."""
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
 
 
 def is_number(cell: str) -> bool:
@@ -78,20 +86,20 @@ class Table:
         return [i for i in range(len(self.names)) if not all(map(is_number, self.values(i)))]
 
 
-HeaderRule = Callable[[list[list[str]]], bool]
-
-
 def open_table(
     source: Source,
     options: FileOptions,
     expected: Collection[str | None],
-    starts_with_header: HeaderRule,
+    *,
+    numeric: bool = False,
+    labelled: bool = False,
     keep_gaps: bool = False,
 ) -> Table:
     """Skip titles and blank rows, and find the header.
 
-    A row near the top with an `expected` name in it is the header. Where there is none,
-    `starts_with_header` judges from the first rows. `keep_gaps` keeps the blank rows of a table
+    A row near the top with an `expected` name in it is the header. Where there is none, a
+    word on top of numbers is, and in a `labelled` table a row that is never seen again. A
+    `numeric` table may have units under its header. `keep_gaps` keeps the blank rows of a table
     of one column, where a blank row is an empty cell.
     """
     name = describe(source)
@@ -111,7 +119,8 @@ def open_table(
         if options.header is not None:
             has_header = options.header
         elif header is None:
-            has_header = starts_with_header([cells for _, cells in filled[start:]])
+            rule = _new_word_above_labels if labelled else _names_above_numbers
+            has_header = rule([cells for _, cells in filled[start:]])
 
     first_line, first = filled[start]
     widths = Counter(_used_width(cells) for _, cells in filled[start:])
@@ -119,10 +128,15 @@ def open_table(
     given = first if has_header else []
     names = [(given[i] if i < len(given) else "") or str(i + 1) for i in range(width)]
 
+    body_line, under = first_line + has_header, [cells for _, cells in filled[start + 1 :]]
+    if has_header and numeric and under[2:] and _heads_numbers(under[0], under[1:]):
+        body_line = filled[start + 1][0] + 1
+        log.warning(f"{name}: skipped line {body_line - 1}, as units under the header")
+
     def body(rows: Iterable[Row]) -> Iterator[Row]:
         blanks: list[Row] = []
         for line, cells in rows:
-            if line < first_line + has_header or (has_header and cells == first and width > 1):
+            if line < body_line or (has_header and cells == first and width > 1):
                 continue  # a header stands again where files were joined
             if not any(cells):
                 blanks += [(line, [""])] * (keep_gaps and width == 1)
@@ -154,13 +168,19 @@ def _named_row(rows: list[Row], expected: Collection[str | None]) -> int | None:
     for position, (_, cells) in enumerate(rows[:_TITLE_ROWS]):
         hits = sum(_key(cell) in keys for cell in cells)
         # Further down, one such word is more likely to be data than a header.
-        if hits < (1 if position == first else 2):
-            continue
         below = [other for _, other in rows[position + 1 :] if other != cells]
+        if not (hits > 1 or (hits and (position == first or _heads_numbers(cells, below)))):
+            continue
         unnamed = [(i, cell) for i, cell in enumerate(cells) if cell and _key(cell) not in keys]
         if not any(other[i : i + 1] == [cell] for other in below for i, cell in unnamed):
             return position
     return None
+
+
+def _heads_numbers(cells: list[str], below: list[list[str]]) -> bool:
+    """Whether a row has no number of its own, and stands on top of some."""
+    plain = not any(is_number(cell) or _DATE.search(cell) for cell in cells)
+    return plain and _names_above_numbers([cells, *below])
 
 
 def _count_titles(rows: list[Row]) -> int:
@@ -174,18 +194,19 @@ def _count_titles(rows: list[Row]) -> int:
     return 0
 
 
-def names_above_numbers(rows: list[list[str]]) -> bool:
-    """The header rule for numeric tables: a word stands on top of a column of numbers."""
+def _names_above_numbers(rows: list[list[str]]) -> bool:
+    """Whether the columns of numbers have words on top. One stray word makes no header."""
     first, *below = rows
+    words = numbers = 0
     for i, cell in enumerate(first):
-        column = [cells[i] for cells in below if cells[i : i + 1] not in ([], [""])]
-        numeric = column and sum(map(is_number, column)) * 2 > len(column)
-        if numeric and any(c.isalpha() for c in cell) and not is_number(cell):
-            return fold(cell) not in ("na", "nan", "n/a", "null")
-    return False
+        column = [cells[i] for cells in below[:100] if cells[i : i + 1] not in ([], [""])]
+        if cell.lower() not in MISSING and sum(map(is_number, column)) * 2 > len(column):
+            words += not is_number(cell) and any(map(str.isalpha, cell))
+            numbers += is_number(cell)
+    return words > 0 and words >= numbers
 
 
-def new_word_above_labels(rows: list[list[str]]) -> bool:
+def _new_word_above_labels(rows: list[list[str]]) -> bool:
     """The header rule for labelled tables: nothing on the first row is ever seen again."""
     first, *below = rows
     columns = [
@@ -194,7 +215,7 @@ def new_word_above_labels(rows: list[list[str]]) -> bool:
     if any(cell and fold(cell) in column for cell, column in zip(first, columns, strict=True)):
         return False
     few_values = [column for column in columns if column and len(column) * 2 <= len(below)]
-    if any(min(column.values()) > 1 for column in few_values) or names_above_numbers(rows):
+    if any(min(column.values()) > 1 for column in few_values) or _names_above_numbers(rows):
         log.warning(f"took {some(first)} as the header; set data.header to false if it is data")
         return True
     if few_values:
@@ -242,9 +263,17 @@ def text_column(table: Table, options: FileOptions, trained_on: str | None) -> i
     named = table.find([trained_on or "text", *TEXT_NAMES]) if table.has_header else None
     if named is not None:
         return named
-    candidates = table.wordy_columns() or list(range(len(table.names)))
-    most = max(len(set(table.values(i))) for i in candidates)
-    return _only([i for i in candidates if len(set(table.values(i))) * 2 > most], table, "text")
+    if len(table.names) == 1:
+        return 0
+    unlikely = (time_column(table), table.find(LABEL_NAMES))
+    candidates = [i for i in table.wordy_columns() if i not in unlikely]
+    variety = {i: len(set(table.values(i))) for i in candidates}
+    column = _only([i for i in candidates if variety[i] * 2 > max(variety.values())], table, "text")
+    if table.has_header:
+        log.warning(
+            f"{table.source}: took the column {table.names[column]!r} as the text (data.text)"
+        )
+    return column
 
 
 def time_column(table: Table) -> int | None:
@@ -252,11 +281,8 @@ def time_column(table: Table) -> int | None:
     named = table.find(TIME_NAMES)
     if named is not None:
         return named
-    date = re.compile(
-        r"\d+[-/.年]\d+[-/.月]\d+|\d{4}-\d\d$|\d:\d\d|\d.*\b[a-z]{3,9}\b.*\d{4}", re.I
-    )
     for i, name in enumerate(table.names):
-        dated = all(date.search(cell) and not is_number(cell) for cell in table.values(i))
+        dated = all(_DATE.search(cell) and not is_number(cell) for cell in table.values(i))
         dotted = all(re.fullmatch(r"\d\d?\.\d\d?\.\d{4}", cell) for cell in table.values(i))
         clock = re.match(r"(time|date)\b|(t|year|month|day)$", _key(name)) and i == 0
         if table.values(i) and (dated or dotted or clock):

@@ -2,16 +2,16 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
 
 from seqkit.arrays import Array
-from seqkit.data.layout import Table
+from seqkit.data.layout import MISSING, Table
 from seqkit.errors import SeqkitError
 
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", "—", "–", "?"}
-_DRESSING = str.maketrans("−", "-", " \u00a0\u202f'’%$€£¥")
+_DRESSING = str.maketrans("−", "-", " '’%$€£¥")
 _STYLES = {
     ".": re.compile(r"[-+]?([1-9]\d{0,2}(,\d{2,3})*,\d{3}|\d*)(\.\d*)?(e[-+]?\d+)?", re.IGNORECASE),
     ",": re.compile(r"[-+]?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?(e[-+]?\d+)?", re.IGNORECASE),
@@ -21,11 +21,13 @@ _LARGEST = 1e30
 
 def _number(cell: str, decimal: str) -> float | None:
     """NaN for a missing value, and None for what is no number in this style."""
-    if cell.lower() in _MISSING:
+    if cell.lower() in MISSING:
         return math.nan
-    bare = cell.translate(_DRESSING)
+    bare = unicodedata.normalize("NFKC", cell).translate(_DRESSING)
     if bare.startswith("(") and bare.endswith(")"):  # an accountant's minus
         bare = f"-{bare[1:-1]}"
+    elif bare.endswith("-"):
+        bare = f"-{bare[:-1]}"
     if not _STYLES[decimal].fullmatch(bare):
         return None
     try:
@@ -38,7 +40,7 @@ def numeric_columns(table: Table) -> list[int]:
     """The columns in which most of what is written is a number."""
     numeric = []
     for column in range(len(table.names)):
-        cells = [cell for cell in table.values(column) if cell.lower() not in _MISSING][:200]
+        cells = [cell for cell in table.values(column) if cell.lower() not in MISSING][:200]
         numbers = sum(any(_number(cell, style) is not None for style in _STYLES) for cell in cells)
         if numbers * 2 > len(cells):
             numeric.append(column)

@@ -1,7 +1,7 @@
 """A table of measurements, read into one or many evenly stepped series."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,7 +13,7 @@ from seqkit.arrays import Array
 from seqkit.config import DataConfig, Positive
 from seqkit.data import grid, layout
 from seqkit.data.numbers import decimal_mark, numeric_columns, parse_numbers
-from seqkit.data.rows import Source
+from seqkit.data.rows import Row, Source
 from seqkit.data.times import Clock, ClockKind, parse_step, parse_times
 from seqkit.errors import SeqkitError, log, on_lines, some
 
@@ -79,11 +79,13 @@ def read_recording(source: Source, options: SeriesOptions, known: Columns | None
     """Read a table for training or, by the `known` columns, for a trained model."""
     expected = [options.time, options.id, *(options.targets or []), *layout.TIME_NAMES]
     expected += known.table if known else []
-    table = layout.open_table(source, options, expected, layout.names_above_numbers, keep_gaps=True)
+    table = layout.open_table(source, options, expected, numeric=True, keep_gaps=True)
     time, id, values, targets = _match(table, known) if known else _choose(table, options)
     limits.check(len(values), limits.SERIES_INPUTS, f"{table.source}: columns")
     names = known.values if known else [table.names[i] for i in values]
     decimal = decimal_mark(table, values, options.decimal)
+    if time is not None:
+        table.rows = _without_footer(table, time)
     lines, numbers, texts = read_columns(table, values, [time, id], decimal)
 
     times, clock = np.arange(len(lines), dtype=float), Clock()
@@ -119,6 +121,25 @@ def read_recording(source: Source, options: SeriesOptions, known: Columns | None
     columns = Columns(names, targets, time_name, id_name, table.names, clock.kind, step)
     done["repeated times"] = len(repairs.repeated_lines)
     return Recording(series, replace(known, step=step) if known else columns, clock, done)
+
+
+def _without_footer(table: layout.Table, time: int) -> Iterator[Row]:
+    """The rows, less those at the end that have a word, such as Total, in place of a time."""
+    rows = table.rows
+    held: list[Row] = []
+
+    def kept() -> Iterator[Row]:
+        for row in rows:
+            held.append(row)
+            if row[1][time][:1].isdigit() or any(map(str.isdigit, row[1][time])):
+                yield from held
+                held.clear()
+        if held:
+            log.warning(
+                f"{table.source}: skipped {on_lines([n for n, _ in held])}, below the table"
+            )
+
+    return kept()
 
 
 def read_columns(

@@ -76,7 +76,12 @@ class Split:
         rank = np.empty(len(stratum))
         rank[shuffled] = np.arange(len(stratum)) - np.repeat(np.cumsum(counts) - counts, counts)
         position = (rank + rng.random(len(counts))[stratum]) / counts[stratum]
-        return np.argsort(np.where(rank == 0, -1, position), kind="stable")
+        # However rare a label is, it goes to training first, then to the last part, then between.
+        behind = counts[stratum] - rank
+        position[(behind == 2) & (rank > 1)] = self.amounts[0] + self.amounts[1] / 2
+        position[(behind == 1) & (rank > 1)] = 2
+        position[rank == 0] = -1
+        return np.argsort(position, kind="stable")
 
 
 def _number(items: Iterable[Hashable]) -> Array:

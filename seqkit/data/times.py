@@ -107,7 +107,7 @@ def _parse_dates(
             # The parser would quietly swap day and month for a date that fits no other way.
             if order and int(order[3 if day_first else 1]) > 12:
                 raise ValueError
-            moments.append(parser.parse(text, _EPOCH, dayfirst=bool(order and day_first)))
+            moments.append(parser.parse(text, default=_EPOCH, dayfirst=bool(order and day_first)))
         except (ValueError, OverflowError):
             raise SeqkitError(
                 f"{where}, line {line}: {cell[:40]!r} is not a time. "

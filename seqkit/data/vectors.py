@@ -172,7 +172,7 @@ def _read_uea(path: Path, encoding: str) -> Sequences:
 
 def _read_table(source: Source, options: VectorOptions, features: list[str] | None) -> Sequences:
     expected = [options.id, options.label, *layout.ID_NAMES, *layout.LABEL_NAMES]
-    table = layout.open_table(source, options, expected, layout.names_above_numbers)
+    table = layout.open_table(source, options, expected, numeric=True)
     id = table.column(options.id, "data.id") if options.id else layout.id_column(table)
     label = (
         table.column(options.label, "data.label")

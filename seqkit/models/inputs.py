@@ -5,7 +5,6 @@ from torch import Tensor, nn
 
 from seqkit.data.vocab import UNKNOWN
 from seqkit.models.backbones import Lookup
-from seqkit.models.dropout import dropout
 
 
 class Input(nn.Module):
@@ -43,36 +42,6 @@ class TokenInput(Input):
             return ids
         hidden = torch.rand(ids.shape, device=ids.device) < self.token_dropout
         return ids.masked_fill(hidden, UNKNOWN)
-
-
-class NgramInput(TokenInput):
-    """Each token's vector, plus hashed vectors for the runs of tokens that end at it."""
-
-    def __init__(
-        self,
-        tokens: int,
-        embedding: int,
-        token_dropout: float = 0,
-        ngrams: int = 3,
-        buckets: int = 2**14,
-        ngram_dropout: float = 0,
-    ) -> None:
-        super().__init__(tokens, embedding, token_dropout)
-        self.longest, self.ngram_dropout = ngrams, ngram_dropout
-        self.ngrams = nn.Embedding(buckets, embedding)
-        nn.init.zeros_(self.ngrams.weight)  # a run that training never saw then adds nothing
-
-    def compact(self, ids: Tensor) -> Tensor:
-        assert self.embedding is not None
-        ids = ids.T.long()
-        vectors: Tensor = self.embedding(self._hide(ids))
-        code = ids
-        for _ in range(1, self.longest):
-            earlier = torch.cat([torch.zeros_like(code[:1]), code[:-1]])
-            code = (earlier * 1_000_003 + ids * 7_919 + 1) % (2**31 - 1)
-            kept = dropout(torch.ones_like(vectors[..., :1]), self.ngram_dropout, self.training)
-            vectors = vectors + self.ngrams(code % self.ngrams.num_embeddings) * kept
-        return vectors
 
 
 class VectorInput(Input):

@@ -25,7 +25,7 @@ class Names(Classify):
         return " ".join((plain if self.config.data.keep_case else plain.casefold()).split())
 
     def pieces(self, text: str) -> list[str]:
-        """A full name is judged word by word, since training data mostly holds single names."""
+        """A full name is also judged word by word: training data mostly holds single names."""
         if " " not in text:
             return [text]
         pieces, particles = [], ""
@@ -36,7 +36,8 @@ class Names(Classify):
                 particles = ""
             else:
                 particles += " "
-        return [*pieces, particles.strip()] if particles else pieces
+        pieces += [particles.strip()] if particles else []
+        return [*pieces, text] if len(pieces) > 1 else pieces
 
 
 @functools.lru_cache(2**14)

@@ -20,7 +20,7 @@ from seqkit.errors import SeqkitError, log, some
 from seqkit.task.base import Metrics, Result, Task
 from seqkit.task.engine import Engine
 from seqkit.task.figures import Confusion, Figure, Line, Plot, Table
-from seqkit.task.label_metrics import fit_temperature, label_metrics, reliability
+from seqkit.task.label_metrics import fit_weights, label_metrics, reliability
 from seqkit.task.spec import Part
 
 Problems = dict[int, str]  # why an input cannot be used, by its position
@@ -52,7 +52,12 @@ class Classifier(Task[Labelled]):
         self.labels: list[str] = []
         self.counts: list[int] = []  # of each label, in training
         self.longest = 0  # steps in the longest training example
-        self.temperature = 1.0
+        self.weights: list[float] = []  # of each voice's scores, once calibrated
+
+    @property
+    def mix(self) -> list[float]:
+        """The head may give several sets of scores, or voices. These are their usual weights."""
+        return [1.0]
 
     @abstractmethod
     def key(self, input: Any) -> Hashable:
@@ -63,7 +68,7 @@ class Classifier(Task[Labelled]):
 
     @abstractmethod
     def scores(self, engine: Engine, inputs: list[Any]) -> tuple[Array, Problems]:
-        """Uncalibrated scores [inputs, labels]."""
+        """Uncalibrated scores [inputs, voices, labels]."""
 
     def split(self, data: Labelled, split: Split) -> list[Labelled]:
         return [
@@ -80,7 +85,6 @@ class Classifier(Task[Labelled]):
                 "Check data.label and data.split"
             )
         self.counts = np.bincount(self._truth(train)[1], minlength=len(self.labels)).tolist()
-        self.temperature = 1.0
 
     def encode(self, data: Labelled) -> Examples:
         labels, truth = self._truth(data)
@@ -110,10 +114,11 @@ class Classifier(Task[Labelled]):
         return logs
 
     def calibrate(self, engine: Engine, valid: Labelled) -> None:
+        self.weights = self.mix
         if self.config.train.calibrate:
             scores, answered, _, truth = self._try(engine, valid)
             usable = answered & (truth < len(self.labels))
-            self.temperature = fit_temperature(scores[usable], truth[usable])
+            self.weights = fit_weights(scores[usable], truth[usable], self.mix)
 
     def evaluate(self, engine: Engine, data: Labelled) -> Metrics:
         scores, answered, labels, truth = self._try(engine, data)
@@ -131,13 +136,11 @@ class Classifier(Task[Labelled]):
             yield {"input": text, "truth": data.labels[row], **result}
 
     def state(self) -> dict[str, Any]:
-        return {
-            name: getattr(self, name) for name in ("labels", "counts", "longest", "temperature")
-        }
+        return {name: getattr(self, name) for name in ("labels", "counts", "longest", "weights")}
 
     def restore(self, state: dict[str, Any]) -> None:
         self.labels, self.counts = state["labels"], state["counts"]
-        self.longest, self.temperature = state["longest"], state["temperature"]
+        self.longest, self.weights = state["longest"], state["weights"]
 
     def results(
         self, engine: Engine, inputs: list[Any], top: int, min_confidence: float
@@ -223,7 +226,7 @@ class Classifier(Task[Labelled]):
         return data.inputs[row][:200] if self.takes_text else f"example {row}"
 
     def _probabilities(self, scores: Array) -> Array:
-        return np.exp(log_softmax(scores / self.temperature))
+        return np.exp(log_softmax(self.weights @ scores))
 
     def _try(self, engine: Engine, data: Labelled) -> tuple[Array, Array, list[str], Array]:
         scores, problems = self.scores(engine, data.inputs)

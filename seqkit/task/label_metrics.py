@@ -1,6 +1,5 @@
-"""How good a classifier's probabilities are, and the temperature that calibrates them."""
+"""How good a classifier's probabilities are, and the weights that calibrate them."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -58,18 +57,29 @@ def reliability(confidence: Array, right: Array) -> tuple[Array, Array, Array]:
     return sure[used] / counts[used], correct[used] / counts[used], counts[used] / len(bins)
 
 
-def fit_temperature(scores: Array, truth: Array) -> float:
-    """The divisor of the scores that gives the truth its highest likelihood.
+def fit_weights(scores: Array, truth: Array, usual: list[float]) -> list[float]:
+    """The weights on scores [examples, voices, labels] that make the truth likeliest.
 
-    A prior holds it near 1, or a few validation rows that are all right would drive it to 0.
+    For one voice this is temperature scaling. A prior holds the weights near the `usual`, or
+    a few validation rows that are all right would drive them up without end.
     """
+    rows, voices = np.arange(len(truth)), scores.shape[1]
+    plain = weights = np.array(usual)
+    stiffness = 4.0 * voices
 
-    def cost(log_temperature: float) -> float:
-        logs = log_softmax(scores / math.exp(log_temperature))
-        return float(-logs[np.arange(len(truth)), truth].sum()) + 2 * log_temperature**2
+    def cost(weights: Array) -> float:
+        misfit = -log_softmax(weights @ scores)[rows, truth].sum()
+        return float(misfit + stiffness / 2 * ((weights - plain) ** 2).sum())
 
-    low, high = -3.0, 3.0
-    while high - low > 0.005:
-        left, right = low + (high - low) * 0.45, low + (high - low) * 0.55
-        low, high = (low, right) if cost(left) < cost(right) else (left, high)
-    return math.exp((low + high) / 2)
+    for _ in range(12):  # Newton's method, on a convex cost
+        chances = np.exp(log_softmax(weights @ scores))[:, None]
+        centred = scores - (chances * scores).sum(axis=2, keepdims=True)
+        slope = stiffness * (weights - plain) - centred[rows, :, truth].sum(axis=0)
+        curvature = np.einsum("nvc,nwc->vw", chances * centred, centred) + stiffness * np.eye(
+            voices
+        )
+        step = np.linalg.solve(curvature, slope)
+        if np.abs(step).max() < 1e-3:
+            break
+        weights = min((np.maximum(weights - step / 2**n, 0.01) for n in range(4)), key=cost)
+    return [float(weight) for weight in weights]

@@ -94,11 +94,15 @@ class LanguageModelTask(Task[Corpus]):
         return [data[part] for part in split.in_order(len(data), self.unit)]
 
     def fit(self, train: Corpus, valid: Corpus) -> None:
+        if self.config.data.unit == "word":  # the rarest words teach it about unknown ones
+            self.config = self.config.with_defaults({"data": {"min_count": 2}})
         self.vocab = self.vocab.extended(train.counts(), self.config.data.min_count)
-        self.counts = self._count(train)
+        self.counts = self._count(train) + np.pad(
+            self.counts, (0, len(self.vocab) - len(self.counts))
+        )
 
     def defaults(self, train: Corpus) -> Settings:
-        return language_defaults(len(train), len(self.vocab), self.config.train)
+        return language_defaults(len(train), len(self.vocab))
 
     def encode(self, data: Corpus) -> Stream:
         return Stream(data.with_context, self.vocab.encode(data.tokens))
@@ -147,7 +151,8 @@ class LanguageModelTask(Task[Corpus]):
             raise SeqkitError(
                 f"the model knows no token of the prefix: {some([*map(repr, unknown)])}"
             )
-        ordinary = np.where(np.arange(len(self.vocab)) > UNKNOWN, 0.0, -np.inf)
+        ordinary = np.where(self.counts > 0, 0.0, -np.inf)  # a text of one line has no line end
+        ordinary[UNKNOWN] = -np.inf
 
         def allowed(ids: list[int]) -> Array:
             if not options.constrain:

@@ -12,7 +12,7 @@ from pydantic import Field
 
 from seqkit import limits
 from seqkit.arrays import Array, log_softmax
-from seqkit.config import Config, Settings, Share
+from seqkit.config import Config, Settings
 from seqkit.data.examples import Ragged
 from seqkit.data.labelled import Chunk, Labelled, read_labelled, read_texts
 from seqkit.data.rows import Source, describe
@@ -25,6 +25,8 @@ from seqkit.task.spec import NetworkSpec, Part
 from seqkit.task.tokens import TokenData, TokenModel, as_texts, split_text
 
 _START, _END = 2, 3
+_STRAIGHT = str.maketrans("‘’“”–—", "''\"\"--")  # what word processors make of these
+_NGRAM_WEIGHTS = 2**21
 
 
 class TextData(TokenData):
@@ -33,8 +35,7 @@ class TextData(TokenData):
 
 class TextModel(TokenModel, ClassifierModel):
     boundaries: bool = False
-    ngrams: Annotated[int, Field(ge=1, le=8)] = 1
-    ngram_dropout: Share = 0.0
+    ngrams: Annotated[int, Field(ge=0, le=8)] = 0
 
 
 class TextConfig(ClassifierConfig):
@@ -55,7 +56,7 @@ class ClassificationTask(Classifier):
 
     def normalize(self, text: str) -> str:
         """One spelling for texts that mean the same."""
-        text = " ".join(unicodedata.normalize("NFKC", text).split())
+        text = " ".join(unicodedata.normalize("NFKC", text).translate(_STRAIGHT).split())
         return text if self.config.data.keep_case else text.casefold()
 
     def tokenize(self, text: str) -> Sequence[str]:
@@ -81,30 +82,35 @@ class ClassificationTask(Classifier):
         counts = count_tokens(tokens)
         self.vocab = self.vocab.extended(counts, self.config.data.min_count)
         self.longest = self.longest or max(map(len, tokens)) + 2
-        self.buckets = self.buckets or 2 ** min(max(counts.total().bit_length() - 2, 8), 16)
+        self.buckets = self.buckets or _prime_below(
+            min(max(counts.total(), 2**10), _NGRAM_WEIGHTS // min(len(self.labels), 32))
+        )
         self.column = train.column
         self._mean_length = counts.total() / len(train)
 
     def defaults(self, train: Labelled) -> Settings:
         rows, tokens = len(train), len(train) * (self._mean_length + 2)
-        batch_size = 2 ** min(max(round(math.log2(rows) / 2) - 1, 4), 9)
+        batch_size = 2 ** min(max(round(math.log2(rows) / 2), 4), 9)
         return {
             "model": {
-                "hidden": 192,
+                "hidden": 128 if tokens > 2e4 else 64,
                 "bidirectional": True,
                 "pooling": "max",
                 "boundaries": True,
+                "ngrams": 4 if self.config.data.unit == "char" else 2,
                 "dropout": 0.3,
                 "token_dropout": 0.05,
             },
             "train": {
-                "epochs": min(max(round(5e6 / tokens), 2), 40),
+                "epochs": min(max(round(16 * (1.4e5 / tokens) ** 0.4), 1), 40),
                 "batch_size": batch_size,
-                "lr": 0.005,
+                "optimizer": "muon",
+                "lr": 0.01,
                 "warmup": 0.1,
                 "decay": "linear",
                 "weight_decay": 0.1,
-                "label_smoothing": 0.05,
+                "label_smoothing": 0.02,
+                "balance": 0.25,
             },
         }
 
@@ -112,13 +118,15 @@ class ClassificationTask(Classifier):
         return self._encode(self._tokens(inputs))
 
     def network(self) -> NetworkSpec:
-        model = self.config.model
-        input = model.input_part(len(self.vocab))
-        if model.ngrams > 1 and model.input == "embedding":
-            options = {"ngrams": model.ngrams, "ngram_dropout": model.ngram_dropout}
-            module = "seqkit.models.inputs:NgramInput"
-            input = Part(module, **input.options, **options, buckets=self.buckets)
-        return NetworkSpec(input, self.head())
+        model, head = self.config.model, self.head()
+        if model.ngrams:
+            own = {"ngrams": model.ngrams, "buckets": self.buckets, "mix": self.mix}
+            head = Part("seqkit.models.ngrams:NgramHead", **head.options, **own)
+        return NetworkSpec(model.input_part(len(self.vocab)), head)
+
+    @property
+    def mix(self) -> list[float]:
+        return [0.35, 0.85] if self.config.model.ngrams else [1.0]
 
     def scores(self, engine: Engine, inputs: list[str]) -> tuple[Array, Problems]:
         problems: Problems = {}
@@ -136,14 +144,14 @@ class ClassificationTask(Classifier):
                 )
             tokens += usable or [""]
             counts.append(len(usable) or 1)
-        scores = engine.each(self._encode(tokens))
+        scores = engine.each(self._encode(tokens)).reshape(len(tokens), len(self.mix), -1)
         return scores if len(tokens) == len(inputs) else self._weigh(scores, counts), problems
 
     def _weigh(self, scores: Array, counts: list[int]) -> Array:
         """Add up the pieces' evidence. They are not independent, so n of them count as root n."""
         prior = self.log_prior() * (1 - self.config.train.balance)
         sums = np.add.reduceat(log_softmax(scores) - prior, np.cumsum([0, *counts[:-1]]))
-        weighed: Array = prior + sums / np.sqrt(counts)[:, None]
+        weighed: Array = prior + sums / np.sqrt(counts)[:, None, None]
         return weighed
 
     def predict(
@@ -181,7 +189,7 @@ class ClassificationTask(Classifier):
             "boundaries": self.config.model.boundaries,
             "characters": {character: own for character, own in spelt.items() if own != character},
             "labels": self.labels,
-            "temperature": self.temperature,
+            "weights": self.weights,
         }
 
     def inspect(self, parts: Mapping[str, Labelled]) -> dict[str, Any]:
@@ -205,3 +213,9 @@ class ClassificationTask(Classifier):
             ids[ragged.starts] = _START
             ids[ragged.starts - 1] = _END
         return ragged
+
+
+def _prime_below(limit: int) -> int:
+    """A prime number of buckets spreads a linear hash evenly."""
+    odd = range(limit - 1 | 1, 2, -2)
+    return next(n for n in odd if all(n % d for d in range(3, math.isqrt(n) + 1, 2)))

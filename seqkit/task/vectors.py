@@ -161,7 +161,7 @@ class VectorTask(Classifier):
     def scores(self, engine: Engine, inputs: list[Array]) -> tuple[Array, Problems]:
         problems = self._problems(inputs)
         usable = [self.scale[:1] if i in problems else item for i, item in enumerate(inputs)]
-        return engine.each(self.sequences(usable)), problems
+        return engine.each(self.sequences(usable))[:, None], problems
 
     def predict(
         self, engine: Engine, inputs: Any, top: int = 3, min_confidence: float = 0.0
@@ -250,26 +250,27 @@ def _channels_last(item: Array) -> Array:
 
 
 def vector_defaults(examples: int, steps: float, image: bool) -> Settings:
-    stride = 1 if image else max(1, round(steps / 32))
     batch_size = 2 ** min(max(round(math.log2(examples) / 2) - 1, 4), 7)
+    updates = 2.7 * examples**0.62 + 400
     return {
         "model": {
             "hidden": 128,
             "bidirectional": True,
-            "pooling": "max",
-            "stride": stride,
+            "pooling": "max" if image else "mean",
+            "stride": 1 if image else max(1, round(steps / 32)),
             "projection": 128,
-            "dropout": 0.2,
+            "dropout": 0.1 if examples > 2000 else 0.2,
         },
         "train": {
-            "epochs": 40,
+            "epochs": max(2, round(updates / math.ceil(examples / batch_size))),
             "batch_size": batch_size,
             "optimizer": "muon",
-            "lr": 0.005,
+            "lr": 0.01 if examples > 2000 else 0.005,
             "warmup": 0.05,
             "decay": "linear",
             "weight_decay": 0.05,
             "label_smoothing": 0.1,
             "augment": 0.12,
+            "monitor": "accuracy",
         },
     }

@@ -106,11 +106,16 @@ class Optimizer:
 
 
 def _orthogonalize(matrix: Tensor) -> Tensor:
-    """Newton-Schulz steps on the small Gram matrix, with the coefficients of Jordan's Muon."""
+    """Three Newton-Schulz steps, with the coefficients of Jordan's Muon. More did no better."""
     if matrix.shape[0] < matrix.shape[1]:
         return _orthogonalize(matrix.T).T
-    x: Tensor = matrix / (matrix.float().norm() + 1e-7)
-    for _ in range(5):
+    x = matrix
+    for step in range(3):
         gram = x.T @ x
-        x = torch.addmm(x, x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), beta=3.4445)
+        if not step:  # this bounds the largest singular value more tightly than the plain norm
+            bound = gram.float().norm() + 1e-30
+            x, gram = x / bound.sqrt(), gram / bound
+        factor = torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
+        factor.diagonal().add_(3.4445)
+        x = x @ factor
     return x

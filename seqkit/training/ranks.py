@@ -68,7 +68,7 @@ def on_this_machine() -> int:
 def replicate(network: nn.Module) -> nn.Module:
     if count() == 1:
         return network
-    return nn.parallel.DistributedDataParallel(network, broadcast_buffers=False)
+    return nn.parallel.DistributedDataParallel(network, forward_sync_buffers=False)
 
 
 def total(values: Tensor) -> Tensor:

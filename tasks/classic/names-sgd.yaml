@@ -10,7 +10,7 @@ model:
   input: one_hot
   pooling: last
   boundaries: false
-  ngrams: 1
+  ngrams: 0
   dropout: 0
   token_dropout: 0
   weight_dropout: 0

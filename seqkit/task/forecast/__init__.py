@@ -83,7 +83,8 @@ class ForecastTask(Task[Recording]):
     def defaults(self, train: Recording) -> Settings:
         windows = self.windows(train)
         related = self.skip.joint or len(self.targets) < len(self.columns.values)
-        defaults = forecast_defaults(self.config, len(windows.origins), len(self.targets), related)
+        shape = len(windows.origins), len(self.targets)
+        defaults = forecast_defaults(self.config, *shape, related, self.ridge.unexplained < 0.1)
         return defaults | {"data": {"season": scoring.find_season(windows)}}
 
     def windows(self, data: Recording, horizon: int | None = None) -> Windows:

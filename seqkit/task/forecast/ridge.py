@@ -5,7 +5,7 @@ and its penalty are chosen on validation data. All candidates come from the same
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,7 @@ class Ridge:
     bias: Array  # [horizon, targets]
     joint: bool
     name: str = ""
+    unexplained: float = 1.0  # its validation error, as a share of the last value's
 
     def state(self, key: str) -> dict[str, Any]:
         form = {"joint": self.joint, "name": self.name}
@@ -47,7 +48,14 @@ class Ridge:
 
 def fit_ridge(train: Windows, valid: Windows) -> Ridge:
     candidates = [*_column_by_column(train, valid), *_joint(train, valid)]
-    return min(candidates, key=lambda candidate: candidate[0])[1]
+    error, ridge = min(candidates, key=lambda candidate: candidate[0])
+    naive = [
+        np.mean(
+            (valid.future(at, filled=True) - valid.values[at - 1, None, : ridge.bias.shape[1]]) ** 2
+        )
+        for at in valid.chunks(2000)
+    ]
+    return replace(ridge, unexplained=error / max(float(np.mean(naive)), 1e-12))
 
 
 def _column_by_column(train: Windows, valid: Windows) -> Iterator[tuple[float, Ridge]]:

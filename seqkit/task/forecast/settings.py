@@ -1,5 +1,6 @@
 """A forecaster's settings, and their defaults for data of a given size."""
 
+import math
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -33,25 +34,38 @@ class ForecastConfig(Config):
     train: ForecastTraining = Field(default_factory=ForecastTraining)
 
 
-def forecast_defaults(config: ForecastConfig, windows: int, targets: int, joint: bool) -> Settings:
-    """`joint` says that the columns tell something about each other."""
-    train = {"lr": 0.003, "warmup": 0.05, "decay": "linear", "weight_decay": 0.05}
+def forecast_defaults(
+    config: ForecastConfig, windows: int, targets: int, related: bool, linear: bool
+) -> Settings:
+    """`related`: the columns tell about each other. `linear`: ridge leaves little unexplained."""
+    train: Settings = {"lr": 0.003, "warmup": 0.05, "decay": "linear", "weight_decay": 0.05}
+    lookback = config.data.lookback
     if config.train.sampling == "sequential":
-        bptt = min(max(config.data.lookback, 16), 64, max(1, windows // 4))
+        bptt = min(max(lookback, 16), 64, max(1, windows // 4))
         batch_size = min(max(windows // (30 * bptt), 1), 64)
         epochs = min(max(round(1500 * batch_size * bptt / windows), 2), 100)
-        train |= {"bptt": bptt, "batch_size": batch_size, "epochs": epochs}
+        train |= {"bptt": bptt, "batch_size": batch_size, "epochs": epochs, "patience": 10}
         return {"model": {"cell": "gru", "relative": True}, "train": train}
-    batch_size = 64
+
+    # Where little but nonlinearity is left to learn, the network corrects ridge. On noisy data
+    # it does better with a forecast of its own, robustly trained, which is blended with ridge's.
+    sequences = 1 if related else targets
+    batch_size = max(16, min(256 // sequences, 2 ** round(math.log2(max(windows, 1)) / 2)))
     return {
         "model": {
             "cell": "gru",
-            "hidden": 128,
-            "segment": max(1, config.data.lookback // 15),
-            "columns": "together" if joint else "apart",
-            "relative": True,
-            "linear": "blend",
-            "dropout": 0.1,
+            "hidden": 128 if linear or windows * sequences < 20_000 else 256,
+            "segment": max(1, lookback // 30, min(lookback // 8, 12)),
+            "columns": "together" if related else "apart",
+            "relative": not linear,
+            "linear": "residual" if linear else "blend",
+            "dropout": 0.1 if linear else 0.4,
         },
-        "train": train | {"batch_size": batch_size, "epochs": 10},
+        "train": train
+        | {
+            "loss": "mse" if linear else "mae",
+            "lr": 0.003 if windows < 3000 else 0.001,
+            "batch_size": batch_size,
+            "epochs": min(max(round(1200 * batch_size / windows), 1), 8 if windows > 3000 else 40),
+        },
     }

@@ -1,0 +1,108 @@
+"""What the benchmarks share: options, timing in turns, and tables."""
+
+import argparse
+import json
+import os
+import platform
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import chdir
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).resolve().parents[1]
+SEQKIT = [sys.executable, "-m", "seqkit"]
+
+
+def main(description, sections, repeats=3):
+    """Run the sections that are asked for, or all, in a scratch folder."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("sections", nargs="*", help=", ".join(own.__name__ for own in sections))
+    parser.add_argument("--data", type=lambda path: Path(path).resolve(), help="the public sets")
+    parser.add_argument("--repeats", type=int, default=repeats, help="seeds, or rounds of timing")
+    options = parser.parse_args()
+    by_name = {section.__name__: section for section in sections}
+    print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+        for name in options.sections or by_name:
+            print(f"\n## {by_name[name].__doc__}\n", flush=True)
+            by_name[name](options)
+
+
+def row(*cells):
+    texts = (f"{cell:.4g}" if isinstance(cell, float) else str(cell) for cell in cells)
+    print(f"| {' | '.join(texts)} |", flush=True)
+
+
+def header(*names):
+    row(*names)
+    row(*["---"] * len(names))
+
+
+def in_turns(contenders, rounds, seconds=0.15):
+    """Each function's time per call in each round. Taking turns shares out the machine's moods."""
+    calls = {}
+    for name, function in contenders.items():
+        function()
+        calls[name] = max(1, round(seconds / timed(function)))
+    times = {name: [] for name in contenders}
+    for _ in range(rounds):
+        for name, function in contenders.items():
+            time.sleep(0.02)  # for the last one's threads to stop spinning
+            times[name].append(timed(function, calls[name]))
+    return times
+
+
+def timed(function, calls=1):
+    began = time.perf_counter()
+    for _ in range(calls):
+        function()
+    return (time.perf_counter() - began) / calls
+
+
+def spread(values, digits=3):
+    """The median, and the range."""
+    low, middle, high = (f"{pick(values):.{digits}g}" for pick in (min, statistics.median, max))
+    return f"{middle} ({low}–{high})" if len(values) > 1 else middle
+
+
+def mean(values, digits=4):
+    deviation = f" ± {statistics.stdev(values):.{digits}f}" if len(values) > 1 else ""
+    return f"{statistics.fmean(values):.{digits}f}{deviation}"
+
+
+def ratios(theirs, ours):
+    return [a / b for a, b in zip(theirs, ours, strict=True)]
+
+
+class Finished(NamedTuple):
+    seconds: float
+    megabytes: float
+    printed: str
+
+
+def process(*command):
+    """A whole process. A small launcher starts it, or its peak memory would begin at this one's."""
+    launcher = (
+        "import resource, subprocess, sys, time; began = time.perf_counter();"
+        "status = subprocess.call(sys.argv[1:]);"
+        "print(time.perf_counter() - began, resource.getrusage(-1).ru_maxrss / 1024);"
+        "sys.exit(status)"
+    )
+    whole = [sys.executable, "-S", "-c", launcher, *map(str, command)]
+    done = subprocess.run(whole, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    printed, _, cost = done.stdout.strip().rpartition("\n")
+    return Finished(*map(float, cost.split()), printed)
+
+
+def train(task, settings, *arguments):
+    """`seqkit run` as a process: its metrics, with its whole time as "process"."""
+    Path("job.yaml").write_text(f"task: {task}")
+    options = (f"--set={key}={value}" for key, value in settings.items())
+    done = process(*SEQKIT, "run", "job.yaml", *options, *arguments, "--json")
+    return json.loads(done.printed) | {"process": done.seconds, "megabytes": done.megabytes}

@@ -1,0 +1,24 @@
+"""A plain FastAPI app that calls stock torch for each request: stock_server.py RUN PORT."""
+
+import sys
+
+import torch
+import uvicorn
+from fastapi import FastAPI
+from pydantic import BaseModel
+from stock_names import predictor
+
+torch.set_num_threads(1)  # its best setting for requests this small
+app, predict = FastAPI(), predictor(sys.argv[1], "torch")
+
+
+class Body(BaseModel):
+    inputs: list[str]
+
+
+@app.post("/predict")
+async def answer(body: Body):  # async, since a thread for each request is slower here
+    return {"results": predict(body.inputs)}
+
+
+uvicorn.run(app, port=int(sys.argv[2]), access_log=False, log_level="error")

@@ -1,0 +1,63 @@
+task: vectors
+data:
+  encoding: utf-8
+  separator: null
+  header: null
+  decimal: null
+  day_first: null
+  text: null
+  label: null
+  path: null
+  valid_path: null
+  test_path: null
+  download: null
+  split:
+  - 0.8
+  - 0.1
+  - 0.1
+  seed: 0
+  id: null
+  time: null
+  images: null
+  size: null
+  standardize: true
+model:
+  cell: lstm
+  hidden: 4
+  layers: 1
+  bidirectional: true
+  bias: true
+  activation: tanh
+  dropout: 0.2
+  weight_dropout: 0.0
+  pooling: mean
+  stride: 1
+  projection: 4
+train:
+  epochs: 2
+  batch_size: 16
+  micro_batches: 1
+  sampling: shuffled
+  bptt: 64
+  optimizer: muon
+  lr: 0.005
+  momentum: 0.0
+  weight_decay: 0.05
+  warmup: 0.05
+  decay: linear
+  clip: 1.0
+  monitor: accuracy
+  patience: null
+  max_seconds: null
+  init_from: null
+  seed: 0
+  threads: 1
+  processes: 1
+  precision: auto
+  device: auto
+  tensorboard: false
+  label_smoothing: 0.1
+  balance: 0.0
+  calibrate: true
+  augment: 0.12
+report: false

@@ -1,0 +1,48 @@
+"""Write a small run of each task in the current format: python tests/saved_runs/make.py
+
+Run it once when the format's number goes up. The folders of earlier formats stay as they are.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+import numpy as np
+from support import LABELLED, POEM, sensor_windows, train, wave_table
+
+from seqkit.store.run import FORMAT
+
+history = wave_table(12, seed=1)
+images = np.random.default_rng(0).random((40, 8, 8)).round(2)
+SHAPE = {"data.lookback": 8, "data.horizon": 2}
+JOBS = {
+    "classify": ("classify", LABELLED[:45], {}, ["Rostov", "", "a☃ez"]),
+    "names": ("names", LABELLED[:45], {}, ["Ślusarini", "Ana de Martinez"]),
+    "lm": ("lm", POEM[:40], {}, ["the c", ""]),
+    "pinyin": ("pinyin", ["ni3 hao3 ma", "wo3 hen3 hao3"] * 20, {}, ["nǐ h", "你"]),
+    "forecast": ("forecast", wave_table(200), SHAPE, history),
+    "forecast-stateful": (
+        "forecast",
+        wave_table(200),
+        SHAPE | {"train.sampling": "sequential"},
+        history,
+    ),
+    "vectors": ("vectors", sensor_windows(40), {"model.projection": 4}, [[[0, 1], [1, 0], [2, 0]]]),
+    "vectors-images": (
+        "vectors",
+        (images, [0, 1] * 20),
+        {"model.projection": 4},
+        images[:1].tolist(),
+    ),
+}
+
+for name, (task, data, settings, inputs) in JOBS.items():
+    folder = Path(__file__).with_name(f"format-{FORMAT}") / name
+    small = {"model.hidden": 4} | (
+        {} if task in ("forecast", "vectors") else {"model.embedding": 4}
+    )
+    model = train(task, data, small | settings, out=folder)
+    expected = {"inputs": inputs, "results": model.predict(inputs)}
+    folder.with_suffix(".json").write_text(json.dumps(expected) + "\n")

@@ -1,0 +1,155 @@
+import ast
+import json
+import os
+import random
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import (
+    LABELLED,
+    POEM,
+    ROOT,
+    SMALL,
+    cli,
+    cli_json,
+    sensor_windows,
+    wave_table,
+    write,
+    write_recipe,
+    write_table,
+)
+
+import seqkit
+from seqkit.testing import check_task
+
+EXAMPLES = ROOT / "examples"
+QUICK = {"report": False, "train.threads": 1}
+
+
+def data_for(task):
+    if task in ("classify", "names"):
+        return write_table("data.tsv", LABELLED, "\t")
+    if task == "forecast":
+        return write_table("data.csv", wave_table(400))
+    if task == "vectors":
+        x, y = sensor_windows(60)
+        np.savez("data.npz", x=[own[:5] for own in x], y=y)
+        return "data.npz"
+    return write("data.txt", "\n".join(POEM) if task == "lm" else "nǐ hǎo ma\nwǒ hěn hǎo\n" * 100)
+
+
+@pytest.mark.parametrize("task", ["classify", "names", "lm", "pinyin", "forecast", "vectors"])
+def test_each_built_in_passes_the_check(task):
+    check_task({"task": task, "data": {"path": data_for(task)}}, {"train.threads": 1})
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        {"cell": "rnn", "activation": "relu", "pooling": "last", "layers": 2, "bias": False},
+        {"cell": "rnn", "pooling": "max", "input": "one_hot", "ngrams": 0, "boundaries": False},
+        {"cell": "gru", "pooling": "flatten", "bidirectional": False, "weight_dropout": 0.2},
+    ],
+    ids=lambda model: model["pooling"],
+)
+def test_each_kind_of_network_exports(model):
+    check_task({"task": "classify", "data": {"path": data_for("classify")}, "model": model}, QUICK)
+
+
+def test_the_check_catches_a_task_whose_results_depend_on_the_batch():
+    @seqkit.register_task("leaky")
+    class Leaky(seqkit.ClassificationTask):
+        def predict(self, engine, inputs):
+            return [own | {"size": len(inputs)} for own in super().predict(engine, inputs)]
+
+    with pytest.raises(AssertionError, match="alone and in a batch"):
+        check_task({"task": "leaky", "data": {"path": data_for("classify")}}, QUICK)
+
+
+def test_a_plugin_file_trains_and_its_run_says_what_to_pass():
+    assert len((EXAMPLES / "dna.py").read_text().splitlines()) < 25
+    rng, plugin = random.Random(0), ("--plugin", EXAMPLES / "dna.py")
+    genes = [(start + "".join(rng.choices("ACGT", k=9)), start) for start in ("ATG", "CCC") * 60]
+    cli(
+        *plugin,
+        "run",
+        write_recipe("dna", "dna", path=str(write_table("genes.csv", genes))),
+        *SMALL,
+    )
+    assert cli_json(*plugin, "predict", "--task", "dna", "ATGAAA")[0]["label"] == "ATG"
+    assert "atg" in json.loads(Path("runs/dna/001/task.json").read_text())["vocab"]["tokens"]
+    assert (
+        "--plugin with the path of dna.py"
+        in cli("predict", "--task", "dna", "ATG", status=2).stderr
+    )
+    assert "codon by codon" in cli(*plugin, "list").stdout
+
+
+def test_an_installed_package_brings_its_own_head_setting_and_metric():
+    install = [
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "-q",
+        "--no-build-isolation",
+        "--target=site",
+    ]
+    subprocess.run([*install, EXAMPLES / "tagging"], check=True)
+    installed = {"env": os.environ | {"PYTHONPATH": str(Path("site").resolve())}}
+    recipe = EXAMPLES / "tagging/tagging.yaml"
+    (metrics,) = cli_json(
+        "run", recipe, "--set=model.head_width=24", "--set=train.threads=1", **installed
+    )
+    assert metrics["test"]["whole_sentences"] > 0.8
+    (result,) = cli_json("predict", "--task", "tagging", "fly from oslo to lima", **installed)
+    assert result["tags"] == ["O", "O", "FROM", "O", "TO"]
+    assert (
+        "install the package seqkit-tagging"
+        in cli("predict", "--task", "tagging", "a", status=2).stderr
+    )
+    program = f"from seqkit.testing import check_task; check_task({str(recipe)!r}, {QUICK})"
+    subprocess.run([sys.executable, "-c", program], check=True, **installed)
+
+
+def test_a_broken_plugin_is_named_and_leaves_the_others_working(classifier):
+    write("site/cracked.py", "raise RuntimeError('no licence')")
+    write("site/cracked-1.dist-info/METADATA", "Name: cracked\nVersion: 1")
+    write("site/cracked-1.dist-info/entry_points.txt", "[seqkit.tasks]\ncracked = cracked")
+    installed = {"env": os.environ | {"PYTHONPATH": "site"}}
+    tasks = {own["name"]: own for own in cli_json("list", **installed) if own["kind"] == "task"}
+    assert tasks["cracked"]["error"] == "the plugin cracked is broken: RuntimeError: no licence"
+    assert tasks["names"]["about"] == "A guess at the language that a name comes from."
+    done = cli(
+        "--plugin", "site/cracked.py", "predict", "--model", classifier.folder, "abov", **installed
+    )
+    assert "cracked.py is broken" in done.stderr
+    assert "North" in done.stdout
+
+
+def test_a_custom_backbone_trains_exports_and_is_not_needed_afterwards():
+    seqkit.load_plugin(EXAMPLES / "min_gru.py")
+    recipe = {"task": "lm", "data": {"path": data_for("lm")}, "model": {"cell": "min_gru"}}
+    check_task(recipe, QUICK)
+    model = seqkit.run(recipe, QUICK | {"model.hidden": 32, "train.epochs": 4})
+    assert (
+        cli_json("generate", "--model", model.folder, "--prefix=the ca", "--k=1")[0]["text"]
+        == "the cat"
+    )
+
+
+def test_the_tour_of_the_core():
+    printed = subprocess.check_output([sys.executable, EXAMPLES / "core_tour.py"], text=True)
+    assert "steps x batch x vocab: (5, 2, 12)" in printed
+    assert "whole and step by step agree: True" in printed
+    first, last = map(ast.literal_eval, printed.rpartition(": ")[2].split(" -> "))
+    assert last < first / 2
+
+
+def test_the_tour_of_the_api():
+    printed = subprocess.check_output([sys.executable, EXAMPLES / "api_tour.py"], text=True)
+    assert "2031-05-17 -> date\n+44 201234 -> phone\n$19.99 -> price\n" in printed
+    assert Path("fields.onnx").is_file()
