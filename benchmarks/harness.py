@@ -23,6 +23,13 @@ def main(description, sections, repeats=3):
     parser.add_argument("sections", nargs="*", help=", ".join(own.__name__ for own in sections))
     parser.add_argument("--data", type=lambda path: Path(path).resolve(), help="the public sets")
     parser.add_argument("--repeats", type=int, default=repeats, help="seeds, or rounds of timing")
+    parser.add_argument(
+        "--also",
+        type=lambda path: Path(path).resolve(),
+        action="append",
+        default=[],
+        help="a file of your own",
+    )
     options = parser.parse_args()
     by_name = {section.__name__: section for section in sections}
     print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")

@@ -31,7 +31,7 @@ def check_task(recipe: Recipe, overrides: Overrides = (), *, needs_onnx: bool = 
         assert_same(trained.predict(inputs), results, "a second prediction differs")
 
         model = load(trained.folder.rename(Path(scratch, "moved")))
-        _expect(GRAPH in model.run.files or not needs_onnx, "the network did not export to ONNX")
+        _expect(GRAPH in model.run.names or not needs_onnx, "the network did not export to ONNX")
         assert_same(model.predict(inputs), results, "the reloaded model differs")
         assert_same(load(model.folder, "cpu").predict(inputs), results, "torch and ONNX differ")
         again = model.task.evaluate(model.engine, valid)

@@ -100,9 +100,9 @@ def test_resuming_inside_an_epoch_gives_the_same_bits_and_refuses_changes(task, 
 
     resumed = seqkit.run(recipe, data=data, resume=True)
     assert resumed.version == "001"
-    assert resumed.run.files["model.safetensors"] == alone.run.files["model.safetensors"]
+    assert resumed.run.read("model.safetensors") == alone.run.read("model.safetensors")
     assert sorted(p.name for p in resumed.folder.iterdir()) == sorted(
-        [*alone.run.files, "manifest.json"]
+        [*alone.run.names, "manifest.json"]
     )
     assert seqkit.run(recipe, data=data, resume=True).run.manifest == resumed.run.manifest
 

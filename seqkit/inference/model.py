@@ -43,7 +43,7 @@ class Model:
         if name not in TASKS.names():
             raise SeqkitError(f"{run.folder} needs the task {name!r}: {run.manifest['plugin']}")
         task_class = TASKS.get(name)
-        settings = parse_yaml(run.files[files.CONFIG].decode(), files.CONFIG, trusted=True)
+        settings = parse_yaml(run.read(files.CONFIG).decode(), files.CONFIG, trusted=True)
         self.config = task_class.config_class().parse(settings)
 
         changes, allowed = nest(reading), [f"data.{key}" for key in FileOptions.model_fields]
@@ -65,13 +65,13 @@ class Model:
 
     @cached_property
     def engine(self) -> Engine:
-        if self._device is None and files.GRAPH in self.run.files:
+        if self._device is None and files.GRAPH in self.run.names:
             from seqkit.inference.onnx_engine import OnnxEngine
 
-            return OnnxEngine(self.run.files[files.GRAPH])
+            return OnnxEngine(self.run.read(files.GRAPH))
         from seqkit.inference.torch_engine import TorchEngine
 
-        weights = self.run.files[files.WEIGHTS]
+        weights = self.run.read(files.WEIGHTS)
         spec = self.task.network()
         return TorchEngine.restore(spec, self.config.model, weights, self._device or "cpu")
 

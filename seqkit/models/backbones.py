@@ -73,9 +73,12 @@ class Recurrent(Backbone):
         self.weight_dropout = config.weight_dropout
 
     def zero_state(self, batch: int) -> State:
-        shape = (self.rnn.num_layers * self.directions, batch, self.rnn.hidden_size)
+        zeros = next(self.parameters()).new_zeros(self._state_shape(batch))
+        return tuple(part.contiguous() for part in zeros.unbind(1))
+
+    def _state_shape(self, batch: int) -> tuple[int, int, int, int]:
         parts = 2 if self.rnn.mode == "LSTM" else 1
-        return tuple(next(self.parameters()).new_zeros(shape) for _ in range(parts))
+        return self.rnn.num_layers * self.directions, parts, batch, self.rnn.hidden_size
 
     def forward(
         self, x: Tensor | Lookup, lengths: Tensor | None = None, state: State | None = None
@@ -99,11 +102,12 @@ class Recurrent(Backbone):
             x = x.dense()
         x, ids = x if isinstance(x, Lookup) else (x, None)
         steps, batch = (x if ids is None else ids).shape[:2]
-        spans = np.full(batch, steps) if lengths is None else lengths.numpy()
-        zeros = self.zero_state(batch)
-        if state and [part.shape for part in state] != [part.shape for part in zeros]:
-            raise ValueError(f"the state must be {len(zeros)} x {list(zeros[0].shape)}")
-        starts = torch.stack(state or zeros, dim=1)
+        spans = np.full(batch, steps) if lengths is None else lengths.long().contiguous().numpy()
+        if spans.shape != (batch,) or not 0 < spans.min() <= spans.max() <= steps:
+            raise ValueError(f"the lengths must be {batch} numbers from 1 to {steps}")
+        starts = torch.stack(state, dim=1) if state else torch.zeros(self._state_shape(batch))
+        if starts.shape != self._state_shape(batch):
+            raise ValueError("the state must have the shape that `zero_state` gives")
         each = len(weights) // len(starts)
 
         ends: list[Tensor] = []

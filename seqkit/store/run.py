@@ -54,7 +54,7 @@ def seal(folder: Path, facts: dict[str, Any]) -> None:
 
 
 class Run:
-    """A run's files, verified and held in memory: a later change on disk cannot reach a model."""
+    """A run's files, each checked against the manifest whenever it is read from disk."""
 
     def __init__(self, folder: Path) -> None:
         if not folder.is_dir():
@@ -80,22 +80,26 @@ class Run:
             )
         if not whole:
             raise SeqkitError(f"{self.folder}: {MANIFEST} is damaged")
-        self.files = {name: self._read(name, digest) for name, digest in digests.items()}
+        self.names: list[str] = list(digests)
+        # Only torch reads the weights. They are checked now, but not kept: they can be large.
+        found = ((name, self._from_disk(name)) for name in sorted(digests, key=WEIGHTS.__ne__))
+        self._held = {name: content for name, content in found if name != WEIGHTS}
+
+    def read(self, name: str) -> bytes:
+        return self._held[name] if name in self._held else self._from_disk(name)
 
     def json(self, name: str) -> Any:
-        return json.loads(self.files[name])
+        return json.loads(self.read(name))
 
     def task_state(self) -> dict[str, Any]:
-        arrays = (
-            safetensors.numpy.load(self.files[TASK_ARRAYS]) if TASK_ARRAYS in self.files else {}
-        )
+        arrays = safetensors.numpy.load(self.read(TASK_ARRAYS)) if TASK_ARRAYS in self.names else {}
         return {**self.json(TASK_STATE), **arrays}
 
-    def _read(self, name: str, digest: str) -> bytes:
+    def _from_disk(self, name: str) -> bytes:
         path = self.folder / Path(name).name
         if not path.is_file():
             raise SeqkitError(f"{self.folder}: {name} is missing")
         content = path.read_bytes()
-        if _digest(content) != digest:
+        if _digest(content) != self.manifest["files"][name]:
             raise SeqkitError(f"{self.folder}: {name} is cut off or altered; its checksum differs")
         return content

@@ -12,8 +12,8 @@ from seqkit.config import Count, Section, Seed
 from seqkit.task.engine import Engine, State
 
 Allowed = Callable[
-    [list[int]], Array
-]  # from the ids so far: 0 for a token that may follow, or -inf
+    [list[list[int]]], Array
+]  # from each row's ids: 0 where a token may follow, else -inf
 
 
 class Decoding(Section):
@@ -63,7 +63,7 @@ class Decoder:
 
     def steps(self) -> Iterator[None]:
         for step in range(self._options.k):
-            scores = self._logs + [self._allowed(row) for row in self.rows]
+            scores = self._logs + self._allowed(self.rows)
             if self._options.beams > 1:
                 chosen = self._advance_beams(scores)
             else:

@@ -154,11 +154,13 @@ class LanguageModelTask(Task[Corpus]):
         ordinary = np.where(self.counts > 0, 0.0, -np.inf)  # a text of one line has no line end
         ordinary[UNKNOWN] = -np.inf
 
-        def allowed(ids: list[int]) -> Array:
+        def allowed(rows: list[list[int]]) -> Array:
             if not options.constrain:
                 return ordinary
-            fitting = self.may_follow([*given[-16:], *self.vocab.decode(ids[-16:])])
-            return np.where(fitting, ordinary, -np.inf) if fitting.any() else ordinary
+            tails = ([*given[-16:], *self.vocab.decode(ids[-16:])] for ids in rows)
+            fitting = np.array([self.may_follow(tail) for tail in tails]) & (ordinary == 0)
+            stuck = ~fitting.any(axis=1, keepdims=True)  # after a prefix that breaks the rules
+            return np.where(fitting | stuck, ordinary, -np.inf)
 
         decoder = Decoder(engine, self.vocab.encode([LINE_END, *given]), options, allowed)
         start = last = self.normalize(prefix)
@@ -169,7 +171,7 @@ class LanguageModelTask(Task[Corpus]):
 
         extras: Result = {"unknown": unknown} if unknown else {}
         if options.top:
-            scores = decoder.first + allowed([])
+            scores = decoder.first + allowed([[]]).ravel()
             best = [i for i in np.argsort(-scores)[: options.top] if np.isfinite(scores[i])]
             extras["next"] = [
                 {"token": self.vocab.tokens[i], "probability": math.exp(scores[i])} for i in best

@@ -97,12 +97,12 @@ class ClassificationTask(Classifier):
                 "bidirectional": True,
                 "pooling": "max",
                 "boundaries": True,
-                "ngrams": 4 if self.config.data.unit == "char" else 2,
+                "ngrams": 5 if self.config.data.unit == "char" else 2,
                 "dropout": 0.3,
-                "token_dropout": 0.05,
+                "token_dropout": 0.08,
             },
             "train": {
-                "epochs": min(max(round(16 * (1.4e5 / tokens) ** 0.4), 1), 40),
+                "epochs": min(max(round(20 * (1.4e5 / tokens) ** 0.55), 1), 40),
                 "batch_size": batch_size,
                 "optimizer": "muon",
                 "lr": 0.01,
@@ -111,6 +111,7 @@ class ClassificationTask(Classifier):
                 "weight_decay": 0.1,
                 "label_smoothing": 0.02,
                 "balance": 0.25,
+                "monitor": "accuracy",
             },
         }
 

@@ -44,11 +44,11 @@ class Optimizer:
     def step(self, lr: float) -> Tensor:
         """Clip, update, and clear the gradients. Returns their norm before clipping."""
         gradients = {n: p.grad for n, p in self.parameters.items() if p.grad is not None}
-        norm = torch.stack([g.flatten() @ g.flatten() for g in gradients.values()]).sum().sqrt()
-        if self.config.clip:
-            scale = (self.config.clip / (norm + 1e-6)).clamp(max=1)
-            if not norm.is_cpu or scale < 1:  # looking would make the CPU wait for a GPU
-                torch._foreach_mul_(list(gradients.values()), scale)
+        flat = [gradient.ravel() for gradient in gradients.values()]
+        norm = torch.stack([own.dot(own) for own in flat]).sum().sqrt()
+        clip = self.config.clip
+        if clip and not (norm.is_cpu and norm.item() <= clip):  # looking would wait for a GPU
+            torch._foreach_mul_(list(gradients.values()), clip / (norm + 1e-6).clamp(min=clip))
 
         if self.config.optimizer == "muon":
             matrices = [

@@ -48,7 +48,7 @@ def evaluate(
         figures = [metrics_table(metrics), *task.figures(model.engine, examples, metrics["data"])]
         facts = [f"model {model.folder}", f"{len(examples):,} {task.unit}"]
         title = f"{model.config.task} on {Path(describe(source)).name}"
-        write_report(folder, title, facts, figures, model.run.files[files.CONFIG].decode())
+        write_report(folder, title, facts, figures, model.run.read(files.CONFIG).decode())
         files.write_json(folder / files.METRICS, metrics)
     return metrics
 

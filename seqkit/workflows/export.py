@@ -20,9 +20,9 @@ def export(model: Model, out: str | os.PathLike[str]) -> Path:
         raise SeqkitError(f"{path}: the name must end in .onnx")
     if is_finished(path.parent):
         raise SeqkitError(f"{path.parent} is a run folder, which never changes; choose another")
-    if GRAPH not in model.run.files:
+    if GRAPH not in model.run.names:
         raise SeqkitError(f"{model.folder} has no {GRAPH}: its network could not be exported")
-    graph = onnx.load_from_string(model.run.files[GRAPH])
+    graph = onnx.load_from_string(model.run.read(GRAPH))
     facts = {"task": model.config.task, **model.task.export_facts()}
     onnx.helper.set_model_props(graph, {key: json.dumps(value) for key, value in facts.items()})
     write_file(path, graph.SerializeToString())

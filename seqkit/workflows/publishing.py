@@ -33,10 +33,10 @@ def publish(run: Run, parent: Path, facts: dict[str, Any], replacing: Path) -> P
         if not live or live.folder != replacing or any(map(is_being_trained, versions(parent))):
             return None
         folder = claim_version(parent)
-        unverified = shutil.ignore_patterns(MANIFEST, *run.files)
+        unverified = shutil.ignore_patterns(MANIFEST, *run.names)
         shutil.copytree(run.folder, folder, ignore=unverified, dirs_exist_ok=True)
-        for name, content in run.files.items():
-            write_file(folder / name, content)
+        for name in run.names:
+            write_file(folder / name, run.read(name))
         inherited = {key: run.manifest[key] for key in ("task", "plugin", "valid_data", "try")}
         seal(folder, inherited | facts)
         return folder

@@ -69,7 +69,7 @@ def _fit(job: Job, checkpoint: Path, observers: Sequence[Observer]) -> tuple[Net
     torch.manual_seed(job.config.train.seed)
     network = Network.build(spec, job.config.model)
     if job.parent:
-        weights = safetensors.torch.load(job.parent.run.files[files.WEIGHTS])
+        weights = safetensors.torch.load(job.parent.run.read(files.WEIGHTS))
         network.inherit({n: own for n, own in weights.items() if n not in job.task.fixed_weights()})
     set_fixed_weights(network, job.task)
     trainer = Trainer(network, job.config.train, checkpoint, observers)

@@ -1,1 +1,1 @@
-"""A fast CPU recurrence: one matrix product and one compiled gate kernel per time step."""
+"""A fast CPU recurrence: each thread takes its own rows through every step, in compiled code."""

@@ -6,11 +6,11 @@ computed, so that the backward kernel is left with multiplications.
     rows      the rows of the batch that have not ended yet
     drive     [any, gates, hidden]      the input's share of the gates
     index     [batch]                   which row of `drive` each row of the batch takes
-    echo      [batch, gates, hidden]    the previous output's share of the gates
+    echo      [batch, gates, hidden]    float32: the previous output's share of the gates
     state     [parts, batch, hidden]    float32: h, and for an LSTM c
     outputs   [batch, hidden]
     slopes    [batch, slopes, hidden]
-    d_later   [batch, hidden]           the gradient that returns through the next step's echo
+    d_later   [batch, hidden]           float32: what returns through the next step's echo
     d_NAME    the gradient of NAME, with a row for each row of the batch
 """
 
@@ -18,54 +18,54 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from seqkit.arrays import Array
-from seqkit.models.cpu.scalars import ONE, ZERO, kernel, read, sigmoid, tanh, write
+from seqkit.models.cpu.scalars import ONE, ZERO, inlined, read, sigmoid, tanh, write
 
 # fmt: off
 
-@kernel
+@inlined
 def _tanh_forward(rows: Array, drive: Array, index: Array, echo: Array,
                   state: Array, outputs: Array, slopes: Array) -> None:
     for b in rows:
         x = index[b]
         for j in range(state.shape[2]):
-            h = tanh(read(drive[x, 0, j]) + read(echo[b, 0, j]))
+            h = tanh(read(drive[x, 0, j]) + echo[b, 0, j])
             state[0, b, j] = h
             write(outputs, (b, j), h)
             write(slopes, (b, 0, j), ONE - h * h)
 
 
-@kernel
+@inlined
 def _relu_forward(rows: Array, drive: Array, index: Array, echo: Array,
                   state: Array, outputs: Array, slopes: Array) -> None:
     for b in rows:
         x = index[b]
         for j in range(state.shape[2]):
-            total = read(drive[x, 0, j]) + read(echo[b, 0, j])
+            total = read(drive[x, 0, j]) + echo[b, 0, j]
             h = ZERO if total < ZERO else total
             state[0, b, j] = h
             write(outputs, (b, j), h)
             write(slopes, (b, 0, j), ONE if h > ZERO else ZERO)
 
 
-@kernel
+@inlined
 def _rnn_backward(rows: Array, slopes: Array, d_outputs: Array, d_later: Array,
                   d_state: Array, d_drive: Array, d_echo: Array) -> None:
     for b in rows:
         for j in range(d_state.shape[2]):
-            d_h = read(d_outputs[b, j]) + read(d_later[b, j]) + d_state[0, b, j]
+            d_h = read(d_outputs[b, j]) + d_later[b, j] + d_state[0, b, j]
             d_state[0, b, j] = ZERO
             write(d_echo, (b, 0, j), d_h * read(slopes[b, 0, j]))
 
 
-@kernel
+@inlined
 def _gru_forward(rows: Array, drive: Array, index: Array, echo: Array,
                  state: Array, outputs: Array, slopes: Array) -> None:
     for b in rows:
         x = index[b]
         for j in range(state.shape[2]):
-            reset = sigmoid(read(drive[x, 0, j]) + read(echo[b, 0, j]))
-            keep = sigmoid(read(drive[x, 1, j]) + read(echo[b, 1, j]))
-            recalled = reset * read(echo[b, 2, j])
+            reset = sigmoid(read(drive[x, 0, j]) + echo[b, 0, j])
+            keep = sigmoid(read(drive[x, 1, j]) + echo[b, 1, j])
+            recalled = reset * echo[b, 2, j]
             new = tanh(read(drive[x, 2, j]) + recalled)
             kept = keep * (state[0, b, j] - new)
             state[0, b, j] = new + kept
@@ -78,12 +78,12 @@ def _gru_forward(rows: Array, drive: Array, index: Array, echo: Array,
             write(slopes, (b, 4, j), keep)
 
 
-@kernel
+@inlined
 def _gru_backward(rows: Array, slopes: Array, d_outputs: Array, d_later: Array,
                   d_state: Array, d_drive: Array, d_echo: Array) -> None:
     for b in rows:
         for j in range(d_state.shape[2]):
-            d_h = read(d_outputs[b, j]) + read(d_later[b, j]) + d_state[0, b, j]
+            d_h = read(d_outputs[b, j]) + d_later[b, j] + d_state[0, b, j]
             d_reset = d_h * read(slopes[b, 0, j])
             d_keep = d_h * read(slopes[b, 1, j])
             d_new = d_h * read(slopes[b, 2, j])
@@ -97,15 +97,15 @@ def _gru_backward(rows: Array, slopes: Array, d_outputs: Array, d_later: Array,
             write(d_echo, (b, 2, j), d_recalled)
 
 
-@kernel
+@inlined
 def _lstm_forward(rows: Array, drive: Array, index: Array, echo: Array,
                   state: Array, outputs: Array, slopes: Array) -> None:
     for b in rows:
         x = index[b]
         for j in range(state.shape[2]):
-            admit = sigmoid(read(drive[x, 0, j]) + read(echo[b, 0, j]))
-            keep = sigmoid(read(drive[x, 1, j]) + read(echo[b, 1, j]))
-            new = tanh(read(drive[x, 2, j]) + read(echo[b, 2, j]))
+            admit = sigmoid(read(drive[x, 0, j]) + echo[b, 0, j])
+            keep = sigmoid(read(drive[x, 1, j]) + echo[b, 1, j])
+            new = tanh(read(drive[x, 2, j]) + echo[b, 2, j])
             kept = keep * state[1, b, j]
             state[1, b, j] = kept + admit * new
             write(slopes, (b, 0, j), new * admit * (ONE - admit))
@@ -113,7 +113,7 @@ def _lstm_forward(rows: Array, drive: Array, index: Array, echo: Array,
             write(slopes, (b, 2, j), admit * (ONE - new * new))
             write(slopes, (b, 5, j), keep)
         for j in range(state.shape[2]):  # apart, each loop's chain of operations is half as long
-            show = sigmoid(read(drive[x, 3, j]) + read(echo[b, 3, j]))
+            show = sigmoid(read(drive[x, 3, j]) + echo[b, 3, j])
             squashed = tanh(state[1, b, j])
             h = show * squashed
             state[0, b, j] = h
@@ -122,12 +122,12 @@ def _lstm_forward(rows: Array, drive: Array, index: Array, echo: Array,
             write(slopes, (b, 4, j), show - h * squashed)
 
 
-@kernel
+@inlined
 def _lstm_backward(rows: Array, slopes: Array, d_outputs: Array, d_later: Array,
                    d_state: Array, d_drive: Array, d_echo: Array) -> None:
     for b in rows:
         for j in range(d_state.shape[2]):
-            d_h = read(d_outputs[b, j]) + read(d_later[b, j]) + d_state[0, b, j]
+            d_h = read(d_outputs[b, j]) + d_later[b, j] + d_state[0, b, j]
             d_c = d_state[1, b, j] + d_h * read(slopes[b, 4, j])
             d_state[0, b, j] = ZERO
             d_state[1, b, j] = d_c * read(slopes[b, 5, j])
@@ -137,15 +137,6 @@ def _lstm_backward(rows: Array, slopes: Array, d_outputs: Array, d_later: Array,
             write(d_echo, (b, 3, j), d_h * read(slopes[b, 3, j]))
 
 # fmt: on
-
-
-@kernel
-def add_rows(totals: Array, index: Array, values: Array) -> None:
-    """totals[index[i]] += values[i], in float32 whatever the precision of the values."""
-    for i in range(values.shape[0]):
-        row = index[i]
-        for j in range(values.shape[1]):
-            totals[row, j] += read(values[i, j])
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The time loop, forward and backward, for every cell."""
+"""One recurrent layer as an autograd function."""
 
 from typing import Any
 
@@ -7,8 +7,13 @@ import torch
 from torch import Tensor
 
 from seqkit.arrays import Array
-from seqkit.models.cpu.cells import Cell, add_rows
-from seqkit.models.cpu.products import linear, repeated_linear, weight_gradient
+from seqkit.models.cpu import tiles
+from seqkit.models.cpu.cells import Cell
+from seqkit.models.cpu.loops import backward_loop, forward_loop
+from seqkit.models.cpu.products import linear, weight_gradient
+from seqkit.models.cpu.team import share_out
+
+_WORTH_A_THREAD = 10_000_000  # multiplications
 
 
 def run_layer(
@@ -31,6 +36,7 @@ def run_layer(
         order = _mirror(lengths, len(x if ids is None else ids))
         x, ids = (_Reorder.apply(x, order), None) if ids is None else (x, ids.take(order))
     bf16 = torch.is_autocast_enabled("cpu") and torch.get_autocast_dtype("cpu") == torch.bfloat16
+    bf16 = bf16 and tiles.HAS_BF16 and state.shape[2] % 2 == 0  # they are multiplied in pairs
     learning = torch.is_grad_enabled()
     with torch.autocast("cpu", enabled=False):
         x = x.to(torch.bfloat16 if bf16 else torch.float32)
@@ -59,13 +65,14 @@ class _Reorder(torch.autograd.Function):
 
 
 def _array(tensor: Tensor) -> Array:
+    tensor = tensor.detach()
     return (tensor.view(torch.int16) if tensor.dtype == torch.bfloat16 else tensor).numpy()
 
 
-def _sum_rows(values: Tensor, index: Array, count: int) -> Tensor:
-    totals = torch.zeros(count, values.shape[1])
-    add_rows(totals.numpy(), index, _array(values))
-    return totals
+def _shares(batch: int, work: int) -> list[Array]:
+    """The rows of each thread."""
+    parts = min(torch.get_num_threads(), -(-batch // tiles.ROWS), 1 + work // _WORTH_A_THREAD)
+    return [np.arange(batch * i // parts, batch * (i + 1) // parts) for i in range(parts)]
 
 
 class _Layer(torch.autograd.Function):
@@ -82,75 +89,62 @@ class _Layer(torch.autograd.Function):
         state: Tensor,
         *weights: Tensor,
     ) -> tuple[Tensor, Tensor]:
-        w_ih, w_hh, *biases = (weight.detach().to(x.dtype) for weight in weights)
-        b_ih, b_hh = biases or (None, None)
+        w_ih, w_hh = (weight.to(x.dtype) for weight in weights[:2])
+        b_ih, b_hh = (weights[2].to(x.dtype), weights[3]) if weights[2:] else (None, None)
         steps, batch = (x if ids is None else ids).shape[:2]
-        hidden = w_hh.shape[1]
-        gates = (len(w_hh) // hidden, hidden)
+        width, hidden = w_hh.shape
 
         # For tokens, the input's share is worked out once for each token, not for each position.
-        flat_x = x.detach().reshape(-1, x.shape[-1])
-        drive = _array(linear(flat_x, w_ih, b_ih)).reshape(-1, *gates)
-        index = np.arange(steps * batch) if ids is None else ids.flatten().long().numpy()
+        flat_x = x.reshape(-1, x.shape[-1])
+        drive = _array(linear(flat_x, w_ih, b_ih)).reshape(len(flat_x), -1, hidden)
+        index = np.arange(steps * batch).reshape(steps, batch) if ids is None else ids.numpy()
+        index = np.ascontiguousarray(index, np.int64)
         if ids is not None and not 0 <= index.min() <= index.max() < len(drive):
             raise IndexError("a token id is outside the table")  # the kernels do not check
-        index = index.reshape(steps, batch)
 
-        shortest, everyone = lengths.min(), np.arange(batch)
-        rows = [everyone if t < shortest else everyone[lengths > t] for t in range(steps)]
         history = x.new_empty(steps + 1, batch, hidden)  # the first state, then every output
         history[0] = state[0]
-        history[shortest + 1 :] = 0
         slopes = x.new_empty(steps if learning else 1, batch, cell.slopes, hidden)
-        state = state.detach().to(torch.float32, memory_format=torch.contiguous_format, copy=True)
-
-        recur = repeated_linear(w_hh, b_hh, batch, steps)
-        now, outputs, saved = state.numpy(), _array(history[1:]), _array(slopes)
-        for t, previous in enumerate(history[:-1].unbind()):
-            echo = _array(recur(previous)).reshape(batch, *gates)
-            cell.forward(rows[t], drive, index[t], echo, now, outputs[t], saved[t * learning])
+        state = state.to(torch.float32, memory_format=torch.contiguous_format, copy=True)
+        shares = _shares(batch, steps * batch * width * hidden)
+        given = (lengths, drive, index, *tiles.pack(w_hh, b_hh))
+        wanted = [_array(own) for own in (torch.empty(batch, width), state, history, slopes)]
+        share_out(lambda part: forward_loop(cell)(shares[part], *given, *wanted), len(shares))
 
         ctx.save_for_backward(flat_x, w_ih, w_hh, history, slopes)
-        ctx.cell, ctx.rows, ctx.shortest, ctx.has_bias = cell, rows, shortest, bool(biases)
-        ctx.index, ctx.x_shape = None if ids is None else index.ravel(), x.shape
+        ctx.cell, ctx.lengths, ctx.shares, ctx.has_bias = cell, lengths, shares, b_ih is not None
+        ctx.index, ctx.x_shape = None if ids is None else index, x.shape
         return history[1:], state
 
     @staticmethod
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, d_outputs: Tensor, d_state: Tensor) -> tuple[Tensor | None, ...]:
         x, w_ih, w_hh, history, slopes = ctx.saved_tensors
-        steps, batch, hidden = d_outputs.shape
-
-        def gate_gradients() -> Tensor:
-            gradients: Tensor = x.new_empty(steps, batch, len(w_hh))
-            gradients[ctx.shortest :] = 0
-            return gradients
-
-        d_echo = gate_gradients()
-        d_drive = d_echo if ctx.cell.additive else gate_gradients()
+        (steps, batch, hidden), width, parts = d_outputs.shape, len(w_hh), len(ctx.shares)
+        d_echo = x.new_empty(steps, batch, width)
+        d_drive = d_echo if ctx.cell.additive else torch.empty_like(d_echo)
         d_state = d_state.clone(memory_format=torch.contiguous_format)
-        d_later = x.new_zeros(batch, hidden)
+        d_later = torch.zeros(batch, hidden)
 
-        recur = repeated_linear(w_hh.T, None, batch, steps)
-        saved, d_out, d_now = _array(slopes), _array(d_outputs.contiguous()), d_state.numpy()
-        to_drive, to_echo = (_array(d).reshape(steps, batch, -1, hidden) for d in (d_drive, d_echo))
-        for t, d_step in reversed(list(enumerate(d_echo.unbind()))):
-            ctx.cell.backward(
-                ctx.rows[t], saved[t], d_out[t], _array(d_later), d_now, to_drive[t], to_echo[t]
-            )
-            d_later = recur(d_step)
+        # Each thread sums into rows of its own: one for each token, and a last one for the echo.
+        tokens, first_row = ctx.index is not None, np.zeros((steps, batch), np.int64)
+        sums = torch.zeros(parts, (len(x) if tokens else 1) + 1, width)
+        given = (ctx.lengths, ctx.index if tokens else first_row, *tiles.pack(w_hh.T))
+        tensors = (slopes, d_outputs.contiguous(), d_later, d_state, d_drive, d_echo)
+        arrays, own_sums = [_array(own) for own in tensors], sums.numpy()
+
+        def work(part: int) -> None:
+            totals = own_sums[part, :-1], own_sums[part, -1:], first_row[0]
+            backward_loop(ctx.cell)(ctx.shares[part], *given, *arrays, *totals)
+
+        share_out(work, parts)
         d_state[0] += d_later
-
-        d_echo, d_drive = d_echo.flatten(0, 1), d_drive.flatten(0, 1)
-        if ctx.index is not None:
-            d_drive = _sum_rows(d_drive, ctx.index, len(x))
-        d_biases = []
-        if ctx.has_bias:
-            d_b_ih = _sum_rows(d_drive, np.zeros(len(d_drive), int), 1)[0]
-            same = ctx.cell.additive
-            d_b_hh = d_b_ih.clone() if same else _sum_rows(d_echo, np.zeros(len(d_echo), int), 1)[0]
-            d_biases = [d_b_ih, d_b_hh]
-        d_drive = d_drive.to(x.dtype)
+        sums = sums.sum(0)
+        d_b_ih = sums[:-1].sum(0)
+        d_biases = (
+            (d_b_ih, d_b_ih.clone() if ctx.cell.additive else sums[-1]) if ctx.has_bias else ()
+        )
+        d_drive = sums[:-1].to(x.dtype) if tokens else d_drive.flatten(0, 1)
         d_x = linear(d_drive, w_ih.T).view(ctx.x_shape) if ctx.needs_input_grad[4] else None
-        d_weights = weight_gradient(d_drive, x), weight_gradient(d_echo, history[:-1].flatten(0, 1))
-        return None, None, None, None, d_x, d_state, *d_weights, *d_biases
+        d_w_hh = weight_gradient(d_echo.flatten(0, 1), history[:-1].flatten(0, 1))
+        return None, None, None, None, d_x, d_state, weight_gradient(d_drive, x), d_w_hh, *d_biases

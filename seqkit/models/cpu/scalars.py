@@ -26,7 +26,8 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-def _inlined(function: Function) -> Function:
+def inlined(function: Function) -> Function:
+    """For use inside kernels."""
     return numba.extending.register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
@@ -77,7 +78,7 @@ _C2, _C3, _C4, _C5, _C6 = (np.float32(1 / n) for n in (2, 6, 24, 120, 720))
 _ROUNDER = np.float32(1.5 * 2**23)  # adding it leaves the nearest integer in the low bits
 
 
-@_inlined
+@inlined
 def sigmoid(x: Scalar) -> Scalar:
     """1 / (1 + exp(-x)), with exp(-x) as 2**n * exp(r) and a Taylor series for the small r."""
     x = _LIMIT if x > _LIMIT else x  # comparisons, so that NaN stays NaN
@@ -89,6 +90,6 @@ def sigmoid(x: Scalar) -> Scalar:
     return ONE / (ONE + series * power)
 
 
-@_inlined
+@inlined
 def tanh(x: Scalar) -> Scalar:
     return TWO * sigmoid(TWO * x) - ONE

@@ -66,6 +66,6 @@ def forecast_defaults(
             "loss": "mse" if linear else "mae",
             "lr": 0.003 if windows < 3000 else 0.001,
             "batch_size": batch_size,
-            "epochs": min(max(round(1200 * batch_size / windows), 1), 8 if windows > 3000 else 40),
+            "epochs": min(max(round(850 * batch_size / windows), 1), 8 if windows > 3000 else 40),
         },
     }
