@@ -105,8 +105,8 @@ def language_rows(task, path, variants, options, order=None):
     if order:
         text = read_text(path)
         test_from = len(text) - runs[0]["test"]["tokens"]
-        valid_from = test_from - runs[0]["valid"]["tokens"]
-        valid = kneser_ney_losses(text[:valid_from], text[valid_from:test_from], order)
+        valid_until = runs[0]["valid"]["tokens"]
+        valid = kneser_ney_losses(text[valid_until:test_from], text[:valid_until], order)
         best = min(valid, key=valid.get)
         test = kneser_ney_losses(text[:test_from], text[test_from:], best)[best]
         row(f"Kneser-Ney {best}-gram", f"{valid[best]:.4f}", f"{test:.4f}", "", "")

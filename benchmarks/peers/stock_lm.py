@@ -61,7 +61,7 @@ def main():
     text = options.text.read_text()
     numbers = {token: i for i, token in enumerate(sorted(set(text)))}
     ids = torch.tensor([numbers[token] for token in text])
-    train, valid, test = ids.tensor_split([int(len(ids) * 0.85), int(len(ids) * 0.9)])
+    valid, train, test = ids.tensor_split([int(len(ids) * 0.05), int(len(ids) * 0.9)])
 
     model, rows = CharModel(len(numbers), options.cell, options.hidden), columns(train, 32)
     optimizer = torch.optim.AdamW(model.parameters(), options.lr, weight_decay=0.1, fused=True)

@@ -87,11 +87,12 @@ class LanguageModelTask(Task[Corpus]):
         return read_corpus(source, self.config.data.encoding, self.tokens, settings)
 
     def split(self, data: Corpus, split: Split) -> list[Corpus]:
-        most = self.config.data.max_held_out
-        if not split.counted and max(sizes := split.sizes(len(data))[1:]) > most:
-            held_out = [min(size, most) for size in sizes]
-            split = Split((len(data) - sum(held_out), *held_out), counted=True)
-        return [data[part] for part in split.in_order(len(data), self.unit)]
+        if split.counted:
+            return [data[part] for part in split.in_order(len(data), self.unit)]
+        # Validation takes the start: the end of a text says most about whatever follows it.
+        valid, test = (min(n, self.config.data.max_held_out) for n in split.sizes(len(data))[1:])
+        end = len(data) - test
+        return [data[valid:end], data[:valid], data[end:]]
 
     def fit(self, train: Corpus, valid: Corpus) -> None:
         if self.config.data.unit == "word":  # the rarest words teach it about unknown ones

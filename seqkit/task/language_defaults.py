@@ -8,8 +8,8 @@ from seqkit.config import Settings
 def language_defaults(tokens: int, vocab: int) -> Settings:
     size = tokens / 1e6
     repeats = tokens / vocab  # the fewer times a token comes, the sooner a model overfits
-    hidden = 64 * min(max(round(6.3 * size**0.2), 1), 8 if vocab < 2000 else 4)
-    scarcity = min(max(math.log10(20_000 / repeats), 0), 3)
+    hidden = 64 * min(max(round(6.7 * size**0.2), 1), 8 if vocab < 2000 else 4)
+    scarcity = min(max(math.log10(40_000 / repeats), 0), 3)
     bptt = min(64 if vocab < 2000 else 32, max(1, tokens // 8))
     rows = min(max(8 * round(4 * size**0.8), 16), 128)
     return {
@@ -21,7 +21,7 @@ def language_defaults(tokens: int, vocab: int) -> Settings:
         },
         "train": {
             "sampling": "sequential",
-            "epochs": min(max(round(4 * size**-0.75), 1), 30 if vocab < 2000 else 5),
+            "epochs": min(max(round(6.6 / size), 1), 30 if vocab < 2000 else 5),
             "batch_size": min(rows, max(1, tokens // (40 * bptt))),
             "bptt": bptt,
             "optimizer": "muon",

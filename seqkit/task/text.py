@@ -94,6 +94,7 @@ class ClassificationTask(Classifier):
         return {
             "model": {
                 "hidden": 128 if tokens > 2e4 else 64,
+                "embedding": 32,
                 "bidirectional": True,
                 "pooling": "max",
                 "boundaries": True,
@@ -102,15 +103,15 @@ class ClassificationTask(Classifier):
                 "token_dropout": 0.08,
             },
             "train": {
-                "epochs": min(max(round(20 * (1.4e5 / tokens) ** 0.55), 1), 40),
+                "epochs": min(max(round(16 * (1.4e5 / tokens) ** 0.55), 1), 40),
                 "batch_size": batch_size,
                 "optimizer": "muon",
                 "lr": 0.01,
                 "warmup": 0.1,
                 "decay": "linear",
-                "weight_decay": 0.1,
-                "label_smoothing": 0.02,
-                "balance": 0.25,
+                "weight_decay": 0.05,
+                "label_smoothing": 0.01,
+                "balance": 0.35,
                 "monitor": "accuracy",
             },
         }

@@ -183,6 +183,9 @@ class VectorTask(Classifier):
         own = {"features": self.features, "image": self.image, "background": self.background}
         return super().state() | own | {"scale": self.scale.tolist()}
 
+    def export_facts(self) -> dict[str, Any]:
+        return super().export_facts() | {"stride": self.config.model.stride}
+
     def restore(self, state: dict[str, Any]) -> None:
         super().restore(state)
         self.features, self.image = state["features"], state["image"]
