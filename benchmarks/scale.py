@@ -91,9 +91,7 @@ def kills(options):
     alone, resumed = (
         Path(own, "model.safetensors").read_bytes() for own in ("alone", "runs/job/001")
     )
-    print(
-        f"killed {killed} times, at {len(moved)} different checkpoints; same bits: {alone == resumed}"
-    )
+    print(f"{killed} kills, at {len(moved)} checkpoints; same bits: {alone == resumed}")
 
 
 if __name__ == "__main__":

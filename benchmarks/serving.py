@@ -29,7 +29,8 @@ request = function()
 end
 done = function(summary, latency)
   local e = summary.errors
-  print(summary.requests, summary.duration, latency:percentile(99), e.connect + e.read + e.write + e.status + e.timeout)
+  local failures = e.connect + e.read + e.write + e.status + e.timeout
+  print(summary.requests, summary.duration, latency:percentile(99), failures)
 end
 """
 
@@ -82,9 +83,7 @@ def throughput(options):
         while served < 200_000:
             served += load(ours, 5)[0]
         after = ours.process.memory_info().rss
-        print(
-            f"Memory over {served:,.0f} more requests: {before / 2**20:.1f} MB to {after / 2**20:.1f} MB"
-        )
+        print(f"{served:,.0f} more requests: {before / 2**20:.1f} to {after / 2**20:.1f} MB")
 
 
 def switches(options):
@@ -138,9 +137,7 @@ def learning(options):
                 time.sleep(0.005)
         p99[learn].append(1e3 * np.percentile(times, 99))
         assert (len(seen) > 1) == learn
-    print(
-        f"p99 of an observation, ms: {spread(p99[False])} without learning, {spread(p99[True])} with;"
-    )
+    print(f"p99, ms: {spread(p99[False])} without learning, {spread(p99[True])} with;")
     print(f"ratio {spread(ratios(p99[True], p99[False]), 2)}")
 
 

@@ -252,6 +252,22 @@ def bulk(options):
     print(f"\nWith 600,000 different names: {process(*ours).megabytes:.0f} MB")
 
 
+def reporting(options):
+    """What the report adds to a default run, as processes"""
+    header("recipe", "seconds in all", "for the report", "added")
+    for recipe in ("names", "weather", "digits"):
+        done = process(*SEQKIT, "run", recipe, "--json")
+        run = Path(json.loads(done.printed)["folder"])
+        # The report is all that is written between these two.
+        before, after = ((run / name).stat().st_mtime for name in ("metrics.json", "manifest.json"))
+        row(
+            recipe,
+            done.seconds,
+            after - before,
+            f"{(after - before) / (done.seconds - after + before):.0%}",
+        )
+
+
 def commands(options):
     """Each task as whole processes, in seconds: tiny data, and ten times the bundled"""
     names = [
@@ -298,4 +314,4 @@ def commands(options):
 
 
 if __name__ == "__main__":
-    main(__doc__, [steps, ragged, whole_run, busy, cold, latency, bulk, commands])
+    main(__doc__, [steps, ragged, whole_run, busy, cold, latency, bulk, reporting, commands])

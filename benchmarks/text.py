@@ -73,7 +73,7 @@ def tutorial(options):
     training = [seqkit.load(run["folder"]).run.json("history.json")["seconds"] for run in runs]
     sooner = statistics.fmean(times) / statistics.fmean(training)
     print(
-        f"\n{epochs} epochs reach {mean(column(runs, 'accuracy'))} in {mean(training, 2)} s of training,"
+        f"\n{epochs} epochs: {mean(column(runs, 'accuracy'))} in {mean(training, 2)} s of training,"
     )
     print(f"{sooner:.0f} times sooner; the whole process takes {seconds(runs)} s")
 

@@ -184,3 +184,13 @@ def test_filled_values_are_not_scored_and_never_give_nan(forecaster):
 def test_too_few_rows_are_refused():
     with pytest.raises(SeqkitError, match=r"data\.lookback"):
         job({"x": range(30)}, lookback=28)
+
+
+def test_fine_tuning_keeps_a_stateful_model_stateful(stateful_forecaster):
+    tuned = train("forecast", wave_table(600, seed=3), init_from=stateful_forecaster.folder)
+    assert (
+        tuned.metrics["test"]["scaled_mse"]
+        < stateful_forecaster.metrics["test"]["scaled_mse"] * 1.5
+    )
+    with pytest.raises(SeqkitError, match=r"train\.sampling"):
+        train("forecast", WAVES, init_from=stateful_forecaster.folder, sampling="shuffled")

@@ -27,11 +27,11 @@ def shown(recording):
     return [recording.clock.show(time) for time in recording.series[0].times]
 
 
-@pytest.mark.parametrize(
-    "spelling",
-    ["%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%y", "%d %b %Y", "%B %d, %Y", "%Y%m%d"]
-    + ["%Y年%m月%d日", "%Y-%m-%d %H:%M:%S", "%m/%d/%Y %I:%M %p"],  # noqa: RUF005
-)
+SPELLINGS = ["%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%y", "%d %b %Y", "%B %d, %Y"]
+SPELLINGS += ["%Y%m%d", "%Y年%m月%d日", "%Y-%m-%d %H:%M:%S", "%m/%d/%Y %I:%M %p"]
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
 def test_dates_in_the_usual_spellings(spelling):
     rows = [
         ("When", "x"),

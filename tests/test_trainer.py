@@ -161,3 +161,9 @@ def test_a_model_trained_on_cuda_opens_anywhere(task, data):
     model = train(task, data, {"model.weight_dropout": 0.1}, device="cuda")
     on_cuda = seqkit.load(model.folder, "cuda").evaluate(data)["loss"]
     assert on_cuda == pytest.approx(model.evaluate(data)["loss"], abs=1e-2)
+
+
+@pytest.mark.parametrize("optimizer", ["adamw", "adam", "sgd"])
+def test_another_optimizer_alone_still_learns(optimizer):
+    metrics = train("lm", POEM, optimizer=optimizer, epochs=8).metrics
+    assert metrics["test"]["loss"] < metrics["baselines"]["unigram"]["loss"] / 3

@@ -47,13 +47,15 @@ def run(
     json: shared.Json = False,
 ) -> None:
     """Train a model from a recipe."""
+    from seqkit.inference.model import load
     from seqkit.report.summary import metrics_table
-    from seqkit.workflows.run import run
+    from seqkit.workflows.run import run_into_folder
 
     with stopping_cleanly():
-        model = run(config, set or (), out=out, resume=resume)
+        folder = run_into_folder(config, set or (), {}, out, resume)
     if os.environ.get("RANK", "0") != "0":
         return
+    model = load(folder)
     metrics = model.metrics
     if json:
         show_json({"folder": str(model.folder), **metrics})

@@ -73,12 +73,12 @@ def usual_step(clocks: list[Array]) -> float:
 def on_grid(
     times: Array, values: Array, step: float, source: str, repairs: Repairs
 ) -> tuple[Array, Array, Array]:
-    """Even times that end at the newest row, the values known at each, and which are fresh."""
+    """Even times up to the newest row, the values known at each, and which are fresh."""
     count = int((times[-1] - times[0]) / step + _TOLERANCE) + 1
     if count > max(1000, _MOST_ROWS_PER_READING * len(times)):
         raise SeqkitError(
-            f"{source}: {len(times):,} rows would become {count:,} at even steps, over the limit of "
-            f"{_MOST_ROWS_PER_READING} for each. Look for a mistyped time, or set data.step"
+            f"{source}: {len(times):,} rows would become {count:,} at even steps, over the limit "
+            f"of {_MOST_ROWS_PER_READING} for each. Look for a mistyped time, or set data.step"
         )
     grid = times[-1] - step * np.arange(count)[::-1]
     places = (times - grid[0]) / step

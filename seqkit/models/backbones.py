@@ -128,6 +128,10 @@ class Recurrent(Backbone):
     def _in_torch(
         self, x: Tensor, lengths: Tensor | None, state: State | None, weights: dict[str, Tensor]
     ) -> tuple[Tensor, State]:
+        if torch.is_autocast_enabled(x.device.type):
+            # Autocast would run cuDNN in float16, whose gradients underflow without loss scaling.
+            with torch.autocast(x.device.type, enabled=False):
+                return self._in_torch(x.float(), lengths, state, weights)
         given: Any = x
         # An export needs no packing: it hands the lengths to ONNX's own recurrent operators.
         if lengths is not None and not torch.jit.is_tracing() and lengths.min() < len(x):

@@ -17,6 +17,7 @@ from seqkit.store.run import REPORT
 from seqkit.task.figures import Confusion, Figure, Line, Plot, Table
 
 _CLASSES_IN_TABLE = 24
+_CURVE_POINTS = 60
 
 
 def write_report(
@@ -49,11 +50,14 @@ def training_curves(history: Mapping[str, Any]) -> Iterator[Plot]:
 
 
 def curve(name: str, points: list[dict[str, float]], key: str, style: str = "-") -> Line:
-    known = [point for point in points if key in point]
-    return Line(name, [point["step"] for point in known], [p[key] for p in known], style=style)
+    """The points that have `key`, averaged down to as many as the eye can follow."""
+    known = np.array([(point["step"], point[key]) for point in points if key in point])
+    stretches = np.array_split(known, min(len(known), _CURVE_POINTS)) if len(known) else []
+    steps, values = [own[-1, 0] for own in stretches], [own[:, 1].mean() for own in stretches]
+    return Line(name, steps, values, style=style)
 
 
-def _confusion_blocks(matrix: Confusion, image: dict[str, str]) -> list[dict[str, Any]]:
+def _confusion_blocks(matrix: Confusion, image: dict[str, Any]) -> list[dict[str, Any]]:
     """A table in four scalings. With many classes, it shows the most confused of them."""
     counts, labels = matrix.counts, matrix.labels
     errors = counts - np.diag(counts.diagonal())
@@ -84,7 +88,7 @@ def _confusion_blocks(matrix: Confusion, image: dict[str, str]) -> list[dict[str
     worst = np.transpose(np.unravel_index(np.argsort(-errors, axis=None)[:20], errors.shape))
     pairs = [[labels[i], labels[j], int(errors[i, j])] for i, j in worst if errors[i, j]]
     return [
-        image,
+        image | {"wide": len(labels) > 50},
         table,
         {"table": Table("Most frequent confusions", ["truth", "predicted", "count"], pairs)},
     ]

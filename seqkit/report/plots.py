@@ -23,11 +23,12 @@ _CJK_FONTS = (
 def draw(figure: Plot | Bars | Confusion) -> bytes:
     style = {"font.family": _fonts()[0], "font.size": 9, "text.parse_math": False}
     with matplotlib.rc_context(style):  # type: ignore[arg-type]
-        canvas = Canvas((5.4, 3.3), dpi=130, layout="tight")
+        canvas = Canvas((5.4, 3.3), dpi=130)
         axes = canvas.subplots()
         axes.set_title(_drawable(figure.title, 70), loc="left", fontsize=10)
         axes.spines[["top", "right"]].set_visible(False)
-        if isinstance(figure, Plot):
+        if isinstance(figure, Plot):  # fixed margins, since fitting them draws everything twice
+            canvas.subplots_adjust(0.135, 0.14, 0.97, 0.91)
             _draw_lines(axes, figure)
         elif isinstance(figure, Bars):
             _draw_bars(axes, figure)
@@ -36,6 +37,7 @@ def draw(figure: Plot | Bars | Confusion) -> bytes:
                 np.clip(len(figure.labels) * 0.13 + 3.5, 5, 18) * np.array([1.1, 1])
             )
             _draw_confusion(axes, figure)
+        canvas.set_layout_engine(None if isinstance(figure, Plot) else "tight")
         png = io.BytesIO()
         canvas.savefig(png, format="png", pil_kwargs={"compress_level": 3})
     return png.getvalue()

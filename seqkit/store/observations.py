@@ -21,7 +21,7 @@ class Observed:
 
     series: str | None
     numbers: Array  # each row's place in the whole log
-    values: Array  # [rows, columns], with NaN for what was missing
+    values: Array  # [rows, columns]
 
 
 class ObservationLog:

@@ -195,7 +195,11 @@ class VectorTask(Classifier):
         found = read_sequences(source, self.config.data, self.features)
         found = found.test or found
         first, width = found.items[0], self.scale.shape[1]
-        if first.ndim == 1 and width > 1 and all(item.shape == (width,) for item in found.items):
+        if self.image:
+            lone = first.ndim == 1 or (first.ndim == 2 and first.shape[1] <= 4 < width)
+        else:
+            lone = first.shape == (width,) and width > 1
+        if lone and all(item.shape == first.shape for item in found.items):
             return Sequences([np.stack(found.items)])  # one example, without an axis around it
         if first.ndim == 3 and not self.image:
             raise SeqkitError(f"{describe(source)}: this model was not trained on images")
@@ -242,8 +246,8 @@ class VectorTask(Classifier):
                 problems[position] = f"{item.shape[1]} numbers a step, but the model reads {width}"
             elif not len(item):
                 problems[position] = "empty"
-            elif np.isinf(item).any():
-                problems[position] = "an infinite value"
+            elif (np.abs(item) > 1e30).any():
+                problems[position] = "an infinite or huge value"
         return problems
 
 

@@ -7,14 +7,12 @@ seen the judging rows.
 
 import shutil
 import time
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from seqkit.config import Config, DataConfig
-from seqkit.data.grid import Repairs, on_grid
 from seqkit.data.series import Recording, Series
 from seqkit.data.times import Clock
 from seqkit.errors import SeqkitError, log
@@ -79,13 +77,10 @@ def _recording(
         for bounds in ranges:
             first, end = np.searchsorted(own.numbers, bounds).tolist()
             if end > first:
-                steps = np.arange(end, dtype=float)
-                whole = Series(
-                    own.series, *on_grid(steps, own.values[:end], 1, "the log", Repairs())
-                )
-                cut = slice(max(0, first - 2 * task.config.data.lookback), None)
-                parts = {name: getattr(whole, name)[cut] for name in ("times", "values", "fresh")}
-                series.append(replace(whole, **parts, first=first - cut.start))
+                start = max(0, first - 2 * task.config.data.lookback)
+                values = own.values[start:end]
+                steps, fresh = np.arange(len(values)), np.ones(values.shape, bool)
+                series.append(Series(own.series, steps, values, fresh, first - start))
     if not series:
         raise SeqkitError("too few observations")
     return Recording(series, task.columns, Clock(), {})

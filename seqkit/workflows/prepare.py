@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from seqkit.config import Config, DataConfig, Settings, flatten
+from seqkit.config import Config, DataConfig, Settings, flatten, merge
 from seqkit.data.batch import Dataset
 from seqkit.data.download import fetch
 from seqkit.data.rows import Source
@@ -21,6 +21,12 @@ from seqkit.task.base import Task
 
 # A resumed run may differ in these, and is held to its data by content instead of by path.
 _FREE_ON_RESUME = {*Config.PATHS, "report", "train.threads", "train.device", "train.max_seconds"}
+_USUAL_FOR: dict[str, Settings] = {
+    "muon": {"lr": 0.01},
+    "adamw": {"lr": 0.005},
+    "adam": {"lr": 0.005, "weight_decay": 0.0},
+    "sgd": {"lr": 0.2, "weight_decay": 0.0, "momentum": 0.9},
+}
 
 
 @dataclass
@@ -72,8 +78,16 @@ def prepare(config: Config, given: Mapping[str, Source] | None = None) -> Job:
 
     parts = read_parts(task, given or {})
     task.fit(parts["train"], parts["valid"])
-    task.config = task.config.with_defaults(task.defaults(parts["train"]))
+    task.config = task.config.with_defaults(_for_optimizer(task.defaults(parts["train"]), config))
     return Job(task, parts, parent)
+
+
+def _for_optimizer(defaults: Settings, config: Config) -> Settings:
+    """A rate and decay that were tuned for one optimiser can wreck training with another."""
+    asked, tuned = config.train.optimizer, defaults.get("train", {}).get("optimizer", "adamw")
+    if "optimizer" not in config.train.model_fields_set or asked == tuned:
+        return defaults
+    return merge(defaults, {"train": _USUAL_FOR[asked]})
 
 
 def _sources(config: DataConfig) -> dict[str, Source]:
@@ -118,4 +132,6 @@ def _inherited(config: Config, parent: Model) -> Settings:
             raise SeqkitError(
                 f"{key}: the train.init_from model has {saved[key]}, not {asked[key]}"
             )
-    return inherited | {"train": {"lr": parent.config.train.lr / 3}}
+    train = parent.config.train.model_dump(include={"sampling", "optimizer", "weight_decay"})
+    train["lr"] = parent.config.train.lr / 3
+    return inherited | {"train": train}

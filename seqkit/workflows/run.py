@@ -1,7 +1,7 @@
 """`seqkit run`: from a recipe to a finished run folder."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -35,20 +35,31 @@ def run(
     `test` take lists, arrays or data frames in place of its paths. The run goes to the next
     version under `runs/`, or to the folder `out`.
     """
+    given = {"train": data, "valid": valid, "test": test}
+    given = {part: source for part, source in given.items() if source is not None}
+    return load(run_into_folder(recipe, overrides, given, out, resume, progress, observers))
+
+
+def run_into_folder(
+    recipe: Recipe,
+    overrides: Overrides,
+    given: Mapping[str, Source],
+    out: str | os.PathLike[str] | None,
+    resume: bool,
+    progress: bool = True,
+    observers: Sequence["Observer"] = (),
+) -> Path:
+    """`run` without opening the result, which a rank on another host may not be able to see."""
     config = load_config(recipe, overrides)
     parent, folder = RUNS / recipe_name(recipe, config), Path(out) if out else None
     earlier = resumable(parent, folder) if resume else None
     if earlier and is_finished(earlier):
         log.info(f"{earlier} is finished already")
-        return load(earlier)
-
-    given = {"train": data, "valid": valid, "test": test}
-    given = {part: source for part, source in given.items() if source is not None}
+        return earlier
     job = prepare(config, given)  # first, so that a mistake shows before torch has loaded
 
     from seqkit.workflows.processes import together
     from seqkit.workflows.train import train
 
     with together(config, given):
-        folder = train(job, parent, folder, resume, progress, observers)
-    return load(folder)
+        return train(job, parent, folder, resume, progress, observers)

@@ -10,8 +10,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from seqkit.data.rows import Source
 from seqkit.errors import SeqkitError, log
 from seqkit.inference.model import Model, load
@@ -96,7 +94,6 @@ class Service:
             raise Busy(f"{MOST_STREAMS:,} streams are open, which is the limit; close one")
         model, name = self.model, secrets.token_urlsafe(12)
         live = model.ability("stream")(model.engine, history, series)
-        self._record(name, live, live.recent)
         self._streams[name] = _Stream(live, model)
         return name
 
@@ -109,7 +106,8 @@ class Service:
                 fresh = model.ability("stream")(model.engine, None)
                 stream.live, stream.model = fresh.taking_over(stream.live), model
             rows = stream.live.rows(observations)
-            self._record(name, stream.live, rows)
+            if self._log:
+                self._log.append(name, stream.live.id, stream.live.columns, rows)
             return model.version, stream.live.extend(rows)
 
     def close_stream(self, name: str) -> None:
@@ -122,10 +120,6 @@ class Service:
         raise UnknownStream(
             f"no such stream; one expires after {self._idle_seconds:g} idle seconds"
         )
-
-    def _record(self, name: str, live: "LiveForecast", rows: np.ndarray) -> None:
-        if self._log and len(rows):
-            self._log.append(name, live.id, live.columns, rows)
 
     def _start_learning(self) -> None:
         from filelock import FileLock, Timeout

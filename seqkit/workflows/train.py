@@ -54,7 +54,7 @@ def train(
         network, history = _fit(job, draft.checkpoint, [*ours, *observers])
         stack.close()
         finish(job, network, history, draft, min(began, time.monotonic() - history.seconds))
-    return ranks.from_first(draft.folder.resolve() if ranks.count() > 1 else draft.folder)
+    return ranks.from_first(draft.folder)
 
 
 def follow(job: Job) -> Path:
@@ -69,6 +69,8 @@ def _fit(job: Job, checkpoint: Path, observers: Sequence[Observer]) -> tuple[Net
     torch.manual_seed(job.config.train.seed)
     network = Network.build(spec, job.config.model)
     if job.parent:
+        if job.parent.task.network().stateful != spec.stateful:
+            raise SeqkitError("train.sampling: it must stay that of the train.init_from model")
         weights = safetensors.torch.load(job.parent.run.read(files.WEIGHTS))
         network.inherit({n: own for n, own in weights.items() if n not in job.task.fixed_weights()})
     set_fixed_weights(network, job.task)

@@ -19,6 +19,7 @@ train:
   batch_size: 1
   sampling: balanced
   optimizer: sgd
+  momentum: 0
   lr: 0.005
   clip: 3
   weight_decay: 0

@@ -16,6 +16,7 @@ train:
   bptt: 35
   sampling: random  # or sequential
   optimizer: sgd
+  momentum: 0
   lr: 1
   clip: 1
   weight_decay: 0

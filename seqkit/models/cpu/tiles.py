@@ -17,7 +17,7 @@ from torch import Tensor
 from seqkit.arrays import Array
 from seqkit.models.cpu.scalars import inlined
 
-_FEATURES = numba.config.CPU_FEATURES
+_FEATURES = numba.config.CPU_FEATURES  # type: ignore[attr-defined]
 _FEATURES = (codegen.get_host_cpu_features() if _FEATURES is None else _FEATURES).split(",")
 HAS_BF16 = "+avx512bf16" in _FEATURES
 # Floats in a register, and the tile that the registers have room for.

@@ -62,7 +62,7 @@ class LiveForecast:
         return self
 
     def rows(self, observations: Sequence[Observation]) -> Array:
-        """Observations as numbers in the model's order, with NaN for what is missing."""
+        """Observations as numbers in the model's order, with gaps filled from the past."""
         try:
             listed = [
                 self._in_order(own) if isinstance(own, Mapping) else own for own in observations
@@ -72,15 +72,16 @@ class LiveForecast:
             rows = np.empty(0)
         if not len(rows) or (np.abs(rows) > 1e30).any():
             raise SeqkitError(f"an observation is one number for each of {some(self.columns, 20)}")
-        if not len(self.recent) and np.isnan(rows[0]).any():
-            raise SeqkitError("the first observation needs a value in every column")
-        return rows
+        known = np.concatenate([self.recent[-1:], rows])
+        for row, column in np.argwhere(np.isnan(known)):
+            if not row:
+                raise SeqkitError("the first observation needs a value in every column")
+            known[row, column] = known[row - 1, column]
+        return known[-len(rows) :]
 
     def extend(self, rows: Array, until: float | None = None) -> list[Result]:
-        """Add rows [steps, columns], the last at the time `until`, and forecast from it."""
+        """Add whole rows [steps, columns], the last at the time `until`, and forecast from it."""
         known = np.concatenate([self.recent, rows])
-        for row, column in np.argwhere(np.isnan(rows)):
-            known[len(self.recent) + row, column] = known[len(self.recent) + row - 1, column]
         self.recent = known[-max(self._lookback, WARM_UP) :]
         self._time = self._time + self._step * len(rows) if until is None else until
         if len(known) < self._lookback:

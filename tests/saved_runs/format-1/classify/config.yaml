@@ -28,10 +28,10 @@ model:
   activation: tanh
   dropout: 0.3
   weight_dropout: 0.0
-  pooling: mean
+  pooling: max
   input: embedding
   embedding: 4
-  token_dropout: 0.05
+  token_dropout: 0.08
   boundaries: true
   ngrams: 5
 train:
@@ -43,11 +43,11 @@ train:
   optimizer: muon
   lr: 0.01
   momentum: 0.0
-  weight_decay: 0.1
+  weight_decay: 0.05
   warmup: 0.1
   decay: linear
   clip: 1.0
-  monitor: loss
+  monitor: accuracy
   patience: null
   max_seconds: null
   init_from: null
@@ -57,7 +57,7 @@ train:
   precision: auto
   device: auto
   tensorboard: false
-  label_smoothing: 0.02
-  balance: 0.25
+  label_smoothing: 0.01
+  balance: 0.35
   calibrate: true
 report: false

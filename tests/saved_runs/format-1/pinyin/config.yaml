@@ -27,8 +27,8 @@ model:
   bidirectional: false
   bias: true
   activation: tanh
-  dropout: 0.1
-  weight_dropout: 0.0
+  dropout: 0.5
+  weight_dropout: 0.3
   input: embedding
   embedding: 4
   token_dropout: 0.0
@@ -38,10 +38,10 @@ train:
   micro_batches: 1
   sampling: sequential
   bptt: 58
-  optimizer: adamw
-  lr: 0.005
+  optimizer: muon
+  lr: 0.02
   momentum: 0.0
-  weight_decay: 0.1
+  weight_decay: 0.4
   warmup: 0.03
   decay: linear
   clip: 1.0
