@@ -18,10 +18,10 @@ def forecast_rows(jobs, options):
             [run["test"][name] for run in runs] for name in ("scaled_mse", "coverage")
         )
         baselines = (
-            f"{runs[0]['baselines'][name]['scaled_mse']:.4f}" for name in ("ridge", "last_value")
+            f"{runs[0]['baselines'][name]['scaled_mse']:.5f}" for name in ("ridge", "last_value")
         )
         seconds = mean([run["process"] for run in runs], 0)
-        row(path.name, lookback, horizon, mean(error), *baselines, mean(coverage, 3), seconds)
+        row(path.name, lookback, horizon, mean(error, 5), *baselines, mean(coverage, 3), seconds)
 
 
 def long_window(options):

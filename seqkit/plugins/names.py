@@ -9,6 +9,7 @@ from seqkit.plugins.classify import Classify
 _PUNCTUATION = (
     dict.fromkeys("’‘ʼʻ`´′", "'") | dict.fromkeys("‐‑‒–—", "-") | dict.fromkeys(",.·・", " ")
 )
+_HAN = "〓"  # before each Chinese character: many are too rare to know, but their script is not
 _SHORTEST_WORD = 3  # shorter ones are initials, or particles such as "de" that lean on the next
 
 
@@ -46,6 +47,8 @@ def _plain(character: str) -> str:
         return _PUNCTUATION[character]
     if unicodedata.category(character) == "Cf":  # invisible, like a soft hyphen
         return ""
+    if unicodedata.name(character, "").startswith("CJK"):
+        return _HAN + unicodedata.normalize("NFKC", character)
     # Decomposing also splits Hangul into its letters, which far more names share.
     parts = [c for c in unicodedata.normalize("NFKD", character) if not "\u0300" <= c <= "\u036f"]
     return "".join(map(_latin, parts))
