@@ -142,6 +142,20 @@ def whole_run(options):
     print(f"\nGeometric mean: {statistics.geometric_mean(gains):.2f}")
 
 
+def precision(options):
+    """Validation figures in each precision, on shortened recipes"""
+    header("recipe", "metric", "fp32", "bf16")
+    brief = {"names": {"train.epochs": 3}, "pinyin": {"train.epochs": 1, "model.hidden": 128}}
+    for recipe in ("names", "pinyin", "weather", "ship", "digits"):
+        settings = brief.get(recipe, {}) | {"report": False}
+        models = [
+            seqkit.run(recipe, settings | {"train.precision": own}, progress=False)
+            for own in ("fp32", "bf16")
+        ]
+        metric = models[0].task.ranked_by[0]
+        row(recipe, metric, *(model.metrics["valid"][metric] for model in models))
+
+
 def busy(options):
     """Training beside one busy process, against one thread on the idle machine"""
     settings = {"data.path": ROOT / "data/names", "train.epochs": 2, "report": "false"}
@@ -314,4 +328,7 @@ def commands(options):
 
 
 if __name__ == "__main__":
-    main(__doc__, [steps, ragged, whole_run, busy, cold, latency, bulk, reporting, commands])
+    main(
+        __doc__,
+        [steps, ragged, whole_run, precision, busy, cold, latency, bulk, reporting, commands],
+    )

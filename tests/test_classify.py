@@ -31,9 +31,10 @@ def test_metrics_match_scikit_learn():
     assert found["loss"] == pytest.approx(reference.log_loss(truth, chances))
     assert found["confusion"]["counts"] == reference.confusion_matrix(truth, guess).tolist()
     by_class = np.array([list(row.values()) for row in found["per_class"].values()])
-    assert pytest.approx(
-        np.array(reference.precision_recall_fscore_support(truth, guess))
-    ) == by_class.T
+    assert (
+        pytest.approx(np.array(reference.precision_recall_fscore_support(truth, guess)))
+        == by_class.T
+    )
 
 
 def test_calibration_error_by_hand():
@@ -83,9 +84,7 @@ def test_a_rare_class_is_trained_on_and_predicted(common, rare):
     rows = [(word, "A") for word in words[:common]] + [
         (word + "zy", "B") for word in words[common:-40]
     ]
-    model = seqkit.run(
-        {"task": "classify", "report": False}, ["train.threads=1"], data=rows
-    )
+    model = seqkit.run({"task": "classify", "report": False}, ["train.threads=1"], data=rows)
     assert model.task.counts[1] >= 0.6 * rare
     assert model.metrics["baselines"]["majority"]["macro_f1"] < 0.51
     assert (

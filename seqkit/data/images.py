@@ -28,11 +28,16 @@ def read_image(path: Path) -> Array:
     return np.asarray(flat)[..., : 1 if grey else 3]
 
 
+def channels_last(image: Array) -> Array:
+    first = image.shape[0] in (1, 3) and image.shape[2] > 4
+    return image.transpose(1, 2, 0) if first else image
+
+
 def fit_image(image: Array, rows: int, columns: int, channels: int) -> Array:
     """Any image as float32 [rows, columns * channels]."""
     if image.ndim == 2 and image.shape == (rows, columns * channels):
         image = image.reshape(rows, columns, channels)
-    pixels = np.atleast_3d(image).astype(np.float32)
+    pixels = channels_last(np.atleast_3d(image)).astype(np.float32)
     if image.dtype == np.uint8 or pixels.max() > 1.5:
         pixels /= 255
     if pixels.shape[2] != channels:
@@ -51,3 +56,11 @@ def fit_image(image: Array, rows: int, columns: int, channels: int) -> Array:
 def border(image: Array) -> float:
     """The brightness of the edges, where the background shows."""
     return float(np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]]).mean())
+
+
+def on_background(image: Array, background: float) -> Array:
+    """Dark ink on paper as white on black, or the reverse, if the `background` is one of those."""
+    if abs(background - 0.5) < 0.45 or abs(border(image) - background) <= 0.5:
+        return image
+    ink: Array = np.clip(np.abs(image - border(image)) / max(float(np.ptp(image)), 1e-6), 0, 1)
+    return ink if background < 0.5 else 1 - ink

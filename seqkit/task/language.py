@@ -103,7 +103,7 @@ class LanguageModelTask(Task[Corpus]):
         )
 
     def defaults(self, train: Corpus) -> Settings:
-        return language_defaults(len(train), len(self.vocab))
+        return language_defaults(len(train), len(self.vocab), self.config.model.cell)
 
     def encode(self, data: Corpus) -> Stream:
         return Stream(data.with_context, self.vocab.encode(data.tokens))

@@ -5,7 +5,7 @@ import math
 from seqkit.config import Settings
 
 
-def language_defaults(tokens: int, vocab: int) -> Settings:
+def language_defaults(tokens: int, vocab: int, cell: str) -> Settings:
     size = tokens / 1e6
     repeats = tokens / vocab  # the fewer times a token comes, the sooner a model overfits
     hidden = 64 * min(max(round(6.7 * size**0.2), 1), 8 if vocab < 2000 else 4)
@@ -25,7 +25,7 @@ def language_defaults(tokens: int, vocab: int) -> Settings:
             "batch_size": min(rows, max(1, tokens // (40 * bptt))),
             "bptt": bptt,
             "optimizer": "muon",
-            "lr": 0.02 if vocab < 2000 else 0.01,
+            "lr": 0.004 if cell == "rnn" else 0.02 if vocab < 2000 else 0.01,
             "warmup": 0.03,
             "decay": "linear",
             "weight_decay": round(0.1 + 0.1 * scarcity, 2),

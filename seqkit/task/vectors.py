@@ -168,7 +168,9 @@ class VectorTask(Classifier):
     ) -> list[Result]:
         """A result's `input` is the example's name, or else its position."""
         found = inputs if isinstance(inputs, Sequences) else self._unlabelled(inputs)
-        items = [self._like_training(self._steps(item)) for item in found.items]
+        items = [self._steps(item) for item in found.items]
+        if self.image:
+            items = [images.on_background(item, self.background) for item in items]
         results = self.results(engine, items, top, min_confidence)
         names = found.names or range(len(items))
         return [{"input": name, **result} for name, result in zip(names, results, strict=True)]
@@ -214,7 +216,7 @@ class VectorTask(Classifier):
         guess = bool(data.size) or looks or (square and not found.features and np.min(first) >= 0)
         if not (guess if data.images is None else data.images):
             return None
-        rows, columns, channels = _channels_last(np.atleast_3d(first)).shape
+        rows, columns, channels = images.channels_last(np.atleast_3d(first)).shape
         shrink = min(1.0, 64 / max(rows, columns))  # photographs have far more rows than they need
         size = data.size or (max(1, round(rows * shrink)), max(1, round(columns * shrink)))
         return [*size, 1 if channels < 3 else 3]
@@ -222,22 +224,11 @@ class VectorTask(Classifier):
     def _steps(self, item: Array) -> Array:
         """An item as float32 [steps, features], without the NaN that pads its end."""
         if self.image:
-            return images.fit_image(_channels_last(item), *self.image)
+            return images.fit_image(item, *self.image)
         limits.check(len(item), limits.EXAMPLE_STEPS, "steps in one example")
         steps = item.reshape(len(item), -1).astype(np.float32)
         known = np.flatnonzero(~np.isnan(steps).all(axis=1))
         return steps[: known[-1] + 1 if len(known) else 0]
-
-    def _like_training(self, item: Array) -> Array:
-        """Dark ink on white paper, for a model that knows only white on black, or the reverse."""
-        if not self.image or abs(self.background - 0.5) < 0.45:
-            return item
-        opposite = abs(images.border(item) - self.background) > 0.5
-        if not opposite:
-            return item
-        ink = np.clip(np.abs(item - images.border(item)) / max(float(np.ptp(item)), 1e-6), 0, 1)
-        flipped: Array = ink if self.background < 0.5 else 1 - ink
-        return flipped
 
     def _problems(self, inputs: list[Array]) -> Problems:
         width, problems = self.scale.shape[1], {}
@@ -249,11 +240,6 @@ class VectorTask(Classifier):
             elif (np.abs(item) > 1e30).any():
                 problems[position] = "an infinite or huge value"
         return problems
-
-
-def _channels_last(item: Array) -> Array:
-    first = item.ndim == 3 and item.shape[0] in (1, 3) and item.shape[2] > 4
-    return item.transpose(1, 2, 0) if first else item
 
 
 def vector_defaults(examples: int, steps: float, image: bool) -> Settings:

@@ -19,13 +19,17 @@ from seqkit.task.base import Metrics, Result, Task
 from seqkit.task.engine import Engine
 from seqkit.task.figures import Figure
 from seqkit.task.forecast import scoring
+from seqkit.task.forecast.calibration import Blend, best_trust, conformal_widths
 from seqkit.task.forecast.figures import forecast_figures
 from seqkit.task.forecast.forecaster import Forecaster, Forecasts
 from seqkit.task.forecast.live import LiveForecast
+from seqkit.task.forecast.network import forecast_network
 from seqkit.task.forecast.ridge import Ridge, fit_ridge
 from seqkit.task.forecast.scaling import Scaler, scaled
 from seqkit.task.forecast.settings import ForecastConfig, forecast_defaults
-from seqkit.task.spec import NetworkSpec, Part
+from seqkit.task.spec import NetworkSpec
+
+_BOUNDS = ("values", "lower", "upper")
 
 
 class ForecastTask(Task[Recording]):
@@ -46,15 +50,6 @@ class ForecastTask(Task[Recording]):
     def targets(self) -> list[str]:
         return self.columns.values[: self.columns.targets]
 
-    @property
-    def stateful(self) -> bool:
-        return self.config.train.sampling == "sequential"
-
-    @property
-    def reach(self) -> int:
-        """How many steps the network forecasts in one go."""
-        return self.config.data.horizon if self.config.data.strategy == "direct" else 1
-
     def read(self, source: Source) -> Recording:
         if isinstance(source, Recording):
             return source
@@ -72,11 +67,11 @@ class ForecastTask(Task[Recording]):
         return [replace(data, series=[own.part(rows[i]) for own, rows in cuts]) for i in range(3)]
 
     def fit(self, train: Recording, valid: Recording) -> None:
-        if self.stateful and self.config.model.bidirectional:
+        if self.config.stateful and self.config.model.bidirectional:
             raise SeqkitError("model.bidirectional: a stateful forecaster would see its answer")
         self.scaler = getattr(self, "scaler", None) or Scaler.fit(train.series)
         self.ridge = self.skip = fit_ridge(self.windows(train), self.windows(valid))
-        if self.reach < self.config.data.horizon:
+        if self.config.reach < self.config.data.horizon:
             self.skip = fit_ridge(self.encode(train), self.encode(valid))
         self.widths, self.trust = np.zeros_like(self.ridge.bias), 1.0
 
@@ -98,7 +93,7 @@ class ForecastTask(Task[Recording]):
         rows, count = np.concatenate(values), len(self.targets)
         fresh = np.concatenate([series.fresh[:, :count] for series in data.series])
         truth = np.where(fresh, rows[:, :count], np.nan)
-        kind = StatefulWindows if self.stateful else Windows
+        kind = StatefulWindows if self.config.stateful else Windows
         windows = kind(rows, truth, np.array(spans), lookback, horizon)
         if not len(windows.origins):
             raise SeqkitError(
@@ -112,70 +107,26 @@ class ForecastTask(Task[Recording]):
         return self.scaler.of(series.id, series.values[: self.config.data.lookback])
 
     def encode(self, data: Recording) -> Windows:
-        return self.windows(data, self.reach)
+        return self.windows(data, self.config.reach)
 
     def network(self) -> NetworkSpec:
-        model, width = self.config.model, len(self.columns.values)
-        if model.columns == "apart" and width > len(self.targets):
-            raise SeqkitError("model.columns: apart would ignore data.inputs; use together")
-        shape: Settings = {
-            "horizon": self.reach,
-            "targets": len(self.targets),
-            "loss": self.config.train.loss,
-        }
-        shape |= {"dropout": model.dropout}
-        if self.stateful:
-            input = Part("seqkit.models.inputs:VectorInput", features=width)
-            head = Part("seqkit.models.series:StepHead", **shape, relative=model.relative)
-            return NetworkSpec(input, head, stateful=True)
-        view = {"apart": model.columns == "apart", "relative": model.relative}
-        segments = {"columns": width, "segment": model.segment, "size": model.hidden}
-        skip = (
-            {"skip": self.skip.weight.shape, "joint": self.skip.joint}
-            if model.linear != "none"
-            else {}
-        )
-        return NetworkSpec(
-            Part("seqkit.models.series:WindowInput", **view, **segments),
-            Part(
-                "seqkit.models.series:WindowHead",
-                **view,
-                **shape,
-                **skip,
-                residual=model.linear == "residual",
-            ),
-            starts_trained=model.linear == "residual",
-        )
+        return forecast_network(self.config, self.columns, self.skip)
 
     def fixed_weights(self) -> Mapping[str, Array]:
-        if self.stateful or self.config.model.linear == "none":
+        if self.config.stateful or self.config.model.linear == "none":
             return {}
         own = {"skip_weight": self.skip.weight, "skip_bias": self.skip.bias, "trust": self.trust}
         return {f"head.{name}": np.asarray(value, np.float32) for name, value in own.items()}
 
     def calibrate(self, engine: Engine, valid: Recording) -> None:
         if self.fixed_weights():
-            self.trust = self._best_trust(engine, self.encode(valid))
-            engine = scoring.Blend(engine, self.skip, self.trust)
-        windows = self.windows(valid)
-        forecasts = self.forecaster(engine).rolling(
-            windows, scoring.CALIBRATION_VALUES // self.widths.size
-        )
-        errors = np.concatenate([forecast - windows.future(at) for at, forecast in forecasts])
-        self.widths = scoring.conformal_widths(errors, self.config.data.interval)
-
-    def _best_trust(self, engine: Engine, windows: Windows) -> float:
-        """The least-squares weight of the network's departure from the skip."""
-        agreement = size = 0.0
-        for origins, forecast in Forecaster(engine, self.reach, False).rolling(windows, 20_000):
-            linear = self.skip(windows.past(origins))
-            missed = windows.future(origins) - linear
-            agreement += float(np.nansum((forecast - linear) * missed))
-            size += float(((forecast - linear)[~np.isnan(missed)] ** 2).sum())
-        return min(max(agreement / size, 0.0), 1.0) if size else 0.0
+            self.trust = best_trust(engine, self.skip, self.encode(valid))
+            engine = Blend(engine, self.skip, self.trust)
+        coverage = self.config.data.interval
+        self.widths = conformal_widths(self.forecaster(engine), self.windows(valid), coverage)
 
     def forecaster(self, engine: Engine) -> Forecaster:
-        return Forecaster(engine, self.config.data.horizon, self.stateful)
+        return Forecaster(engine, self.config.data.horizon, self.config.stateful)
 
     def evaluate(self, engine: Engine, data: Recording) -> Metrics:
         windows = self.windows(data)
@@ -309,6 +260,3 @@ class ForecastTask(Task[Recording]):
             "windows": {name: len(self.windows(part).origins) for name, part in parts.items()},
             **train.repairs,
         }
-
-
-_BOUNDS = ("values", "lower", "upper")

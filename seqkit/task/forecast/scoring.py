@@ -1,17 +1,12 @@
-"""Forecast errors, conformal intervals, and the naive baselines."""
+"""Forecast errors, and the naive baselines."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from seqkit.arrays import Array
 from seqkit.data.windows import Windows
-from seqkit.task.engine import Engine, State
 from seqkit.task.forecast.forecaster import Forecasts
-from seqkit.task.forecast.ridge import Ridge
-
-CALIBRATION_VALUES = 20_000_000
 
 
 def forecast_metrics(
@@ -47,15 +42,6 @@ def forecast_metrics(
     }
 
 
-def conformal_widths(errors: Array, coverage: float) -> Array:
-    """[horizon, targets]: the half-widths that hold `coverage` of these errors, and of new ones."""
-    ranked = np.sort(np.abs(errors), axis=0)  # NaN, for a value that was filled in, sorts last
-    counts = (~np.isnan(ranked)).sum(axis=0)
-    rank = np.clip(np.ceil((counts + 1) * coverage).astype(int), 1, np.maximum(counts, 1))
-    widths: Array = np.take_along_axis(ranked, rank[None] - 1, axis=0)[0]
-    return np.where(counts > 0, widths, 3.0).astype(np.float32)
-
-
 def seasonal_naive(windows: Windows, season: int) -> Forecasts:
     """Each step repeats the latest value at its place in the season. Season 1 is the last value."""
     back = np.arange(windows.horizon) % season - season
@@ -75,17 +61,3 @@ def find_season(windows: Windows) -> int:
     inner = likeness[1:-1]
     peaks = np.flatnonzero((inner > likeness[:-2]) & (inner >= likeness[2:])) + 1
     return int(peaks[likeness[peaks].argmax()]) if len(peaks) else 1
-
-
-@dataclass(frozen=True)
-class Blend(Engine):
-    """What a fully trusted network will give once it has only `trust` against its skip."""
-
-    engine: Engine
-    skip: Ridge
-    trust: float
-
-    def __call__(
-        self, inputs: Array, lengths: Array | None = None, state: State | None = None
-    ) -> tuple[Array, State]:
-        return self.trust * self.engine(inputs)[0] + (1 - self.trust) * self.skip(inputs), ()

@@ -33,6 +33,15 @@ class ForecastConfig(Config):
     model: ForecastModel = Field(default_factory=ForecastModel)
     train: ForecastTraining = Field(default_factory=ForecastTraining)
 
+    @property
+    def stateful(self) -> bool:
+        return self.train.sampling == "sequential"
+
+    @property
+    def reach(self) -> int:
+        """How many steps the network forecasts in one go."""
+        return self.data.horizon if self.data.strategy == "direct" else 1
+
 
 def forecast_defaults(
     config: ForecastConfig, windows: int, targets: int, related: bool, linear: bool
@@ -40,7 +49,7 @@ def forecast_defaults(
     """`related`: the columns tell about each other. `linear`: ridge leaves little unexplained."""
     train: Settings = {"lr": 0.003, "warmup": 0.05, "decay": "linear", "weight_decay": 0.05}
     lookback = config.data.lookback
-    if config.train.sampling == "sequential":
+    if config.stateful:
         bptt = min(max(lookback, 16), 64, max(1, windows // 4))
         batch_size = min(max(windows // (30 * bptt), 1), 64)
         epochs = min(max(round(1500 * batch_size * bptt / windows), 2), 100)
