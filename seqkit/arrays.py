@@ -10,10 +10,6 @@ Array: TypeAlias = NDArray[Any]
 
 def log_softmax(scores: Array) -> Array:
     """Log-probabilities over the last axis, in float64."""
-    if scores.size <= 256:  # one call costs less than five, though more for each element
-        wide: Array = scores.astype(np.float64)
-        wide -= np.logaddexp.reduce(wide, axis=-1, keepdims=True)
-        return wide
     shifted: Array = scores.astype(np.float64) - scores.max(axis=-1, keepdims=True)
     shifted -= np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
     return shifted

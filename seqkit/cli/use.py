@@ -1,5 +1,6 @@
 """Commands that use a trained model."""
 
+import gc
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -141,7 +142,8 @@ def _answer(
     if not texts and not input and sys.stdin.isatty():
         raise SeqkitError("nothing to read: give arguments, --input FILE, or pipe something in")
     chunks: Iterable[Chunk] = [Chunk(texts)] if texts else model.task.read_inputs(input or STDIN)
-    lines = lines_for(chunks, answer)
+    gc.set_threshold(1_000_000)  # results hold no cycles, and looking for some slows a large file
+    lines = lines_for(model, chunks, answer)
     if output:
         write_results(output, lines, [input] if input else map(Path, texts or ()))
         return

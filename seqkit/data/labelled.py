@@ -13,7 +13,7 @@ from seqkit.data.files import files_in, format_of, read_lines
 from seqkit.data.rows import TABLE_FORMATS, Source
 from seqkit.errors import SeqkitError, log, on_lines
 
-CHUNK_ROWS = 32_768
+CHUNK_ROWS = 16_384
 
 
 @dataclass

@@ -28,6 +28,7 @@ class Vocab:
         self.tokens = [*self.specials, *dict.fromkeys(tokens)]
         first = len(self.specials)
         self._ids = {token: i for i, token in enumerate(self.tokens[first:], first)}
+        self._telling = self._ids.keys() - {" "}
 
     @classmethod
     def build(
@@ -54,6 +55,10 @@ class Vocab:
 
     def decode(self, ids: Iterable[int]) -> list[str]:
         return [self.tokens[i] for i in ids]
+
+    def knows_any(self, tokens: Iterable[str]) -> bool:
+        """Whether any of them has an id of its own, other than a space."""
+        return not self._telling.isdisjoint(tokens)
 
     def unknown(self, tokens: Iterable[str]) -> list[str]:
         """The distinct tokens that have no id of their own, in order."""

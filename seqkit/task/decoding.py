@@ -55,41 +55,54 @@ class Decoder:
         self._state: State | None = None
         for start in range(0, len(context), 128):
             self._feed(context[None, start : start + 128])
-        self.first = self._logs[0]  # log-probabilities of the token after the context
+        self.first = log_softmax(self._scores[0])  # of the token after the context
         self.rows: list[list[int]] = [[]]
         self.logprobs = np.zeros(1)  # the model's own, whatever the temperature or constraint
         if options.beams == 1:
             self._keep(np.zeros(options.samples, int))
 
     def steps(self) -> Iterator[None]:
-        for step in range(self._options.k):
-            scores = self._logs + self._allowed(self.rows)
-            if self._options.beams > 1:
-                chosen = self._advance_beams(scores)
+        options, uncounted = self._options, []
+        block = max(1, 2**16 // self._scores.size)
+        for step in range(1, options.k + 1):
+            allowed = self._allowed(self.rows)
+            if options.beams > 1:
+                chosen = self._advance_beams(log_softmax(self._scores) + allowed)
             else:
-                chosen = self._sample(scores, self._rng) if self._rng else scores.argmax(axis=1)
-            for i, token in enumerate(chosen.tolist()):
-                self.rows[i].append(token)
-                self.logprobs[i] += self._logs[i, token]
+                scores = self._scores + allowed
+                chosen = self._sample(scores, self._rng) if self._rng else scores.argmax(1)
+                uncounted.append(self._scores)
+            for row, token in zip(self.rows, chosen.tolist(), strict=True):
+                row.append(token)
+            if uncounted and (step % block == 0 or step == options.k):
+                self._count(np.stack(uncounted, axis=1))
+                uncounted.clear()
             yield
-            if step + 1 < self._options.k:
+            if step < options.k:
                 self._feed(chosen[:, None])
+
+    def _count(self, scores: Array) -> None:
+        """Add the last tokens' log-probabilities. In a block, that costs far less for each."""
+        tokens = np.array([row[-scores.shape[1] :] for row in self.rows])
+        self.logprobs += np.take_along_axis(log_softmax(scores), tokens[..., None], 2).sum((1, 2))
 
     def _feed(self, ids: Array) -> None:
         scores, self._state = self._engine(ids, None, self._state)
-        self._logs = log_softmax(scores[:, -1])
+        self._scores = scores[:, -1]
 
     def _keep(self, rows: Array) -> None:
         self.rows = [self.rows[i].copy() for i in rows]
-        self.logprobs, self._logs = self.logprobs[rows], self._logs[rows]
+        self.logprobs, self._scores = self.logprobs[rows], self._scores[rows]
         self._state = tuple(part[:, rows] for part in self._state or ())
 
-    def _advance_beams(self, scores: Array) -> Array:
-        totals = (self.logprobs[:, None] + scores).ravel()
+    def _advance_beams(self, logs: Array) -> Array:
+        totals = (self.logprobs[:, None] + logs).ravel()
         width = min(self._options.beams, int(np.isfinite(totals).sum()))
         best = np.argpartition(-totals, width - 1)[:width]
-        parents, tokens = np.divmod(best[np.argsort(-totals[best], kind="stable")], scores.shape[1])
+        best = best[np.argsort(-totals[best], kind="stable")]
+        parents, tokens = np.divmod(best, logs.shape[1])
         self._keep(parents)
+        self.logprobs = totals[best]
         return tokens
 
     def _sample(self, scores: Array, rng: np.random.Generator) -> Array:

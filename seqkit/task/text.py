@@ -137,8 +137,8 @@ class ClassificationTask(Classifier):
         for position, text in enumerate(inputs):
             if len(text) > limits.EXAMPLE_STEPS:
                 problems[position], text = f"over {limits.EXAMPLE_STEPS:,} characters long", ""
-            pieces = [self.tokenize(piece) for piece in self.pieces(self.normalize(text))]
-            usable = [piece for piece in pieces if any(t in self.vocab for t in piece if t != " ")]
+            pieces = [*map(self.tokenize, self.pieces(self.normalize(text)))]
+            usable = [*filter(self.vocab.knows_any, pieces)]
             if not usable:
                 unknown = self.vocab.unknown(itertools.chain.from_iterable(pieces))
                 problems.setdefault(
@@ -206,15 +206,16 @@ class ClassificationTask(Classifier):
 
     def _encode(self, sequences: list[Sequence[str]]) -> Ragged:
         """Ids, between boundary tokens if the model has them. No sequence is left empty."""
-        marks = 2 * self.config.model.boundaries
-        gap = [""] * (marks // 2)  # never a token, so it holds a place as the unknown id
-        spaced = ((*gap, *(tokens or [""]), *gap) for tokens in sequences)
-        ids = self.vocab.encode(itertools.chain.from_iterable(spaced))
-        ragged = Ragged(ids, np.array([(len(tokens) or 1) + marks for tokens in sequences]))
-        if marks:
-            ids[ragged.starts] = _START
-            ids[ragged.starts - 1] = _END
-        return ragged
+        sequences = [tokens or [""] for tokens in sequences]  # never a token, so read as unknown
+        ids = self.vocab.encode(itertools.chain.from_iterable(sequences))
+        lengths = np.fromiter(map(len, sequences), int)
+        if not self.config.model.boundaries:
+            return Ragged(ids, lengths)
+        marked = Ragged(np.zeros(len(ids) + 2 * len(lengths), np.int32), lengths + 2)
+        marked.values[marked.starts] = _START
+        marked.values[marked.starts - 1] = _END
+        marked.values[marked.values == 0] = ids
+        return marked
 
 
 def _prime_below(limit: int) -> int:

@@ -24,7 +24,9 @@ def start(
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)} | environment,
-        start_new_session=True,  # Ctrl-C is for the parent to act on
+        # Ctrl-C is for the parent to act on. A new session would do that too, but Linux would
+        # then give it a full share of the processor, whatever its priority.
+        process_group=0,
     )
     assert child.stdin
     cloudpickle.dump((TASKS.loaded, BACKBONES.loaded, function, arguments), child.stdin)

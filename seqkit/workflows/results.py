@@ -1,11 +1,13 @@
 """Predictions for a file, and results written to one."""
 
 import csv
+import functools
 import io
 import itertools
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,11 @@ from seqkit.task.base import Result
 
 Line = tuple[dict[str, str], Result]  # the input's own columns, and the result for it
 
+Answer = Callable[[Any], list[Result]]
+
+_REMEMBERED = 32_768  # texts repeat in real files, and memory must not grow with them
+_RISKY = frozenset("=+-@\t\r")  # how a formula may start
+
 as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
@@ -26,15 +33,35 @@ def predict_file(
 ) -> None:
     """Predict for a file of any size, into CSV or JSON Lines, keeping the input's columns."""
     chunks = model.task.read_inputs(Path(input))
-    lines = lines_for(chunks, lambda inputs: model.predict(inputs, **options))
+    lines = lines_for(model, chunks, lambda inputs: model.predict(inputs, **options))
     write_results(Path(output), lines, [Path(input)])
 
 
-def lines_for(chunks: Iterable[Chunk], answer: Callable[[Any], list[Result]]) -> Iterator[Line]:
-    for chunk in chunks:
-        names = _apart(chunk.names, ())
-        columns = (dict(zip(names, cells, strict=True)) for cells in chunk.cells)
-        yield from itertools.zip_longest(columns, answer(chunk.inputs), fillvalue={})
+def lines_for(model: Model, chunks: Iterable[Chunk], answer: Answer) -> Iterator[Line]:
+    """The network works on one chunk while the caller writes out the one before."""
+    answer = _remembering(answer) if model.task.takes_text else answer
+    with ThreadPoolExecutor(1) as worker:
+        begun = ((chunk, worker.submit(answer, chunk.inputs)) for chunk in chunks)
+        current = next(begun, None)
+        while current:
+            (chunk, results), current = current, next(begun, None)
+            names = _apart(chunk.names, ())
+            columns = (dict(zip(names, cells, strict=True)) for cells in chunk.cells)
+            yield from itertools.zip_longest(columns, results.result(), fillvalue={})
+
+
+def _remembering(answer: Answer) -> Answer:
+    """Answer each text once, and give the very same result when it comes again."""
+    known: dict[str, Result] = {}
+
+    def remembered(texts: list[str]) -> list[Result]:
+        if len(known) >= _REMEMBERED:
+            known.clear()
+        if new := [text for text in dict.fromkeys(texts) if text not in known]:
+            known.update(zip(new, answer(new), strict=True))
+        return [known[text] for text in texts]
+
+    return remembered
 
 
 def write_results(path: Path, lines: Iterable[Line], inputs: Iterable[Path] = ()) -> None:
@@ -63,9 +90,15 @@ def _write_table(file: io.TextIOWrapper, lines: Iterator[Line], separator: str) 
         keys = [*dict.fromkeys([*keys, "unknown" if "tokens" in keys else "error"])]
     own = _apart(head[0][0], keys) if head else []
     writer = csv.writer(file, delimiter=separator, lineterminator="\n")
-    writer.writerow(map(_inert, [*own, *keys]))
+    writer.writerow(_inert([*own, *keys]))
+    written: dict[int, tuple[Result, list[Any]]] = {}  # holding a result keeps its id its own
     for columns, result in itertools.chain(head, lines):
-        writer.writerow(map(_inert, [*columns.values(), *map(_cells(result).get, keys)]))
+        if id(result) not in written:
+            if len(written) >= _REMEMBERED:
+                written.clear()
+            written[id(result)] = result, _inert(map(_cells(result).get, keys))
+        cells = written[id(result)][1]
+        writer.writerow(_inert(columns.values()) + cells if columns else cells)
 
 
 def _cells(result: Result) -> dict[str, Any]:
@@ -73,14 +106,18 @@ def _cells(result: Result) -> dict[str, Any]:
     cells = {}
     for key, value in result.items():
         if key == "top":
-            for rank, entry in enumerate(value, 1):
-                cells[f"top_{rank}_label"] = entry["label"]
-                cells[f"top_{rank}_probability"] = round(entry["probability"], 6)
+            for (label, probability), entry in zip(_top_columns(len(value)), value, strict=True):
+                cells[label], cells[probability] = entry["label"], round(entry["probability"], 6)
         elif isinstance(value, dict):
             cells.update((f"{key}_{name}", inner) for name, inner in value.items())
         else:
             cells[key] = as_json(value) if isinstance(value, list) else value
     return cells
+
+
+@functools.cache
+def _top_columns(count: int) -> list[tuple[str, str]]:
+    return [(f"top_{rank}_label", f"top_{rank}_probability") for rank in range(1, count + 1)]
 
 
 def _apart(names: Iterable[str], taken: Iterable[str]) -> list[str]:
@@ -94,7 +131,11 @@ def _apart(names: Iterable[str], taken: Iterable[str]) -> list[str]:
     return kept
 
 
-def _inert(cell: Any) -> Any:
+def _inert(cells: Iterable[Any]) -> list[Any]:
     """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
-    risky = isinstance(cell, str) and cell.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r"))
-    return f"'{cell}" if risky and not is_number(cell) else cell
+    return [
+        f"'{cell}"
+        if type(cell) is str and cell.lstrip(" ")[:1] in _RISKY and not is_number(cell)
+        else cell
+        for cell in cells
+    ]
