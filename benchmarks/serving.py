@@ -119,6 +119,10 @@ def learning(options):
         )
     )
 
+
+def while_learning(options):
+    """One observation at a time, while the learner works and while there is none"""
+    ship, sea = seqkit.run("ship", progress=False).folder, ROOT / "data/ship-changing-sea.csv"
     rows = np.loadtxt(sea, delimiter=",", skiprows=1)[:, 1:].tolist()
     p99 = {False: [], True: []}
     for turn in range(2 * options.repeats):
@@ -142,4 +146,4 @@ def learning(options):
 
 
 if __name__ == "__main__":
-    main(__doc__, [throughput, switches, learning])
+    main(__doc__, [throughput, switches, learning, while_learning])

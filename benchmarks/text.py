@@ -161,8 +161,8 @@ def sooner(options):
 
     header("", "hidden", "epochs", "valid", "test", "seconds")
     for side, ladder in (
-        (ours, [(256, 2), (320, 2), (256, 3)]),
-        (stock, [(256, 4), (384, 3), (384, 4)]),
+        (ours, [(192, 1), (256, 1), (256, 2), (256, 3)]),
+        (stock, [(256, 1), (384, 1), (256, 2), (384, 2), (384, 3)]),
     ):
         for size in ladder:
             if (first := side(*size, 0))[0] <= 1.5:

@@ -29,7 +29,7 @@ class Engine(ABC):
         """One prediction for each sequence, in order, from a head that gives one."""
         if len(sequences) == 1:
             return self(sequences.values[None], sequences.lengths)[0]
-        batches = sequences.batches(256)
+        batches = sequences.batches(128)
         given = [(sequences.padded(rows), sequences.lengths[rows]) for rows in batches]
         parts = self.map(lambda own: self(*own)[0], given)
         return np.concatenate(parts)[np.argsort(np.concatenate(batches))]

@@ -107,7 +107,7 @@ def _cells(result: Result) -> dict[str, Any]:
     for key, value in result.items():
         if key == "top":
             for (label, probability), entry in zip(_top_columns(len(value)), value, strict=True):
-                cells[label], cells[probability] = entry["label"], round(entry["probability"], 6)
+                cells[label], cells[probability] = entry["label"], f"{entry['probability']:.6f}"
         elif isinstance(value, dict):
             cells.update((f"{key}_{name}", inner) for name, inner in value.items())
         else:
