@@ -43,7 +43,7 @@ def test_a_plugin_with_five_validation_rows_and_a_last_batch_of_one():
 
     path = str(write_table("rows.tsv", LABELLED, "\t"))
     recipe = write_recipe(task="backwards", path=path, split=[33, 5, 5])
-    settings = [*EXACT, "train.batch_size=16", "model.token_dropout=0", "model.ngrams=0"]
+    settings = [*EXACT, "train.batch_size=16"]
     model = seqkit.run(recipe, [*settings, "train.processes=2"])
     assert model.metrics["valid"]["examples"] == 5
     assert_like_one_process(recipe, settings, model.folder)

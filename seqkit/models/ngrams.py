@@ -6,11 +6,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from seqkit.models.dropout import dropout
 from seqkit.models.heads import LabelHead
 
 _GAIN = 2.0  # a rare n-gram gets few updates, so each has to count
-_DROPOUT = 0.3
 _WIDEST = 32  # with more classes than this, the n-grams' scores are of low rank
 
 
@@ -41,7 +39,7 @@ class NgramHead(LabelHead):
         buckets = ((earlier * self.factors).cumsum(2) % self.table.shape[0]).flatten(1)
         real = (ids > 0).float()
         share = (real * (_GAIN / real.sum(1, keepdim=True).sqrt()))[:, :, None].expand_as(earlier)
-        share = dropout(share.flatten(1), _DROPOUT, self.training)
+        share = self.dropout(share.flatten(1))
         if torch.jit.is_tracing():  # ONNX would turn a bag into a loop
             summed = (share[:, None] @ self.table[buckets])[:, 0]
         else:

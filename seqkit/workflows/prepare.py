@@ -78,16 +78,19 @@ def prepare(config: Config, given: Mapping[str, Source] | None = None) -> Job:
 
     parts = read_parts(task, given or {})
     task.fit(parts["train"], parts["valid"])
-    task.config = task.config.with_defaults(_for_optimizer(task.defaults(parts["train"]), config))
+    task.config = task.config.with_defaults(_in_keeping(task.defaults(parts["train"]), config))
     return Job(task, parts, parent)
 
 
-def _for_optimizer(defaults: Settings, config: Config) -> Settings:
-    """A rate and decay that were tuned for one optimiser can wreck training with another."""
+def _in_keeping(defaults: Settings, config: Config) -> Settings:
+    """The task's defaults, less those that go against what the user did set."""
     asked, tuned = config.train.optimizer, defaults.get("train", {}).get("optimizer", "adamw")
-    if "optimizer" not in config.train.model_fields_set or asked == tuned:
-        return defaults
-    return merge(defaults, {"train": _USUAL_FOR[asked]})
+    if "optimizer" in config.train.model_fields_set and asked != tuned:
+        defaults = merge(defaults, {"train": _USUAL_FOR[asked]})  # the tuned rate could wreck it
+    if "dropout" in config.model.model_fields_set and not config.model.dropout:
+        kinds = [key for key in defaults.get("model", {}) if key.endswith("dropout")]
+        defaults = merge(defaults, {"model": dict.fromkeys(kinds, 0.0)})
+    return defaults
 
 
 def _sources(config: DataConfig) -> dict[str, Source]:
