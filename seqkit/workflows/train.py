@@ -16,6 +16,7 @@ from seqkit.recipes import dump_config
 from seqkit.store import run as files
 from seqkit.store.atomic import write_file
 from seqkit.store.draft import Draft
+from seqkit.task.spec import NetworkSpec
 from seqkit.training import ranks
 from seqkit.training.checkpoint import History
 from seqkit.training.progress import Observer, Progress, TensorBoard
@@ -64,29 +65,30 @@ def follow(job: Job) -> Path:
 
 
 def _fit(job: Job, checkpoint: Path, observers: Sequence[Observer]) -> tuple[Network, History]:
-    _check_memory(job)
     spec = job.task.network()
+    _check_memory(job, spec)
     torch.manual_seed(job.config.train.seed)
     network = Network.build(spec, job.config.model)
     if job.parent:
         if job.parent.task.network().stateful != spec.stateful:
             raise SeqkitError("train.sampling: it must stay that of the train.init_from model")
         weights = safetensors.torch.load(job.parent.run.read(files.WEIGHTS))
-        network.inherit({n: own for n, own in weights.items() if n not in job.task.fixed_weights()})
+        fixed = job.task.fixed_weights()
+        network.inherit({name: own for name, own in weights.items() if name not in fixed})
     set_fixed_weights(network, job.task)
     trainer = Trainer(network, job.config.train, checkpoint, observers)
     history = trainer.fit(job.datasets["train"], job.datasets["valid"], spec.starts_trained)
     return network.cpu(), history
 
 
-def _check_memory(job: Job) -> None:
+def _check_memory(job: Job, spec: NetworkSpec) -> None:
     """Refuse a model that cannot fit, before it is allocated."""
     model, train = job.config.model, job.config.train
     width = model.hidden * (1 + model.bidirectional)
-    sizes = [job.task.network().input.options, job.task.network().head.options]
-    rows = sizes[0].get("tokens", 0) + sizes[0].get("buckets", 0) + 4 * width
+    input, head = spec.input.options, spec.head.options
+    rows = input.get("tokens", 0) + 4 * width
     parameters = 4 * width * (model.hidden * model.layers + width * (model.layers - 1))
-    parameters += rows * (sizes[0].get("embedding") or 0) + width * sizes[1].get("classes", 0)
+    parameters += rows * (input.get("embedding") or 0) + width * head.get("classes", 0)
     batch = job.datasets["train"].epoch(train, np.random.default_rng(0))[0].inputs
     steps = batch.shape[0] * batch.shape[1] / train.micro_batches / ranks.count()
     needed = parameters * _BYTES_PER_PARAMETER + steps * width * model.layers * _BYTES_PER_UNIT_STEP
