@@ -1,5 +1,7 @@
+import hashlib
 import itertools
 import math
+import os
 import unicodedata
 from collections import Counter
 from pathlib import Path
@@ -14,6 +16,7 @@ from support import POEM, ROOT, train, write
 import seqkit
 from seqkit import SeqkitError
 from seqkit.data import corpus
+from seqkit.data.cache import content_digest
 from seqkit.data.files import read_text
 from seqkit.plugins.pinyin.spelling import respell
 from seqkit.plugins.pinyin.syllables import INTERJECTIONS, SYLLABLES
@@ -140,6 +143,18 @@ def test_a_cached_corpus_equals_one_in_memory_and_is_encoded_once(monkeypatch):
     assert calls
     write(path, text + "!")
     assert len(read()) == len(text) + 1
+
+
+def test_a_remembered_checksum_notices_an_edit_that_keeps_size_and_date(monkeypatch):
+    content = b"a" * 2**22
+    path = write("big.txt", content)
+    assert content_digest(path) == hashlib.sha256(content).digest()
+    with monkeypatch.context() as patch:
+        patch.delattr(hashlib, "file_digest")
+        assert content_digest(path) == hashlib.sha256(content).digest()
+    before, edited = path.stat(), content[:-1] + b"b"
+    os.utime(write(path, edited), ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert content_digest(path) == hashlib.sha256(edited).digest()
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,8 @@ import numpy as np
 
 from seqkit import limits
 from seqkit.arrays import Array
-from seqkit.data.files import cache_folder, files_in, read_pieces
+from seqkit.data.cache import cache_folder, content_digest
+from seqkit.data.files import files_in, read_pieces
 from seqkit.data.rows import Source, describe
 from seqkit.errors import SeqkitError, log
 
@@ -31,6 +32,7 @@ class Corpus:
     tokens: list[str]
     totals: Array  # how often each token is in the whole text, without that first line end
     span: range
+    key: str = ""  # stands for the content of a text that is kept on disk
 
     def __len__(self) -> int:
         return len(self.span)
@@ -42,6 +44,11 @@ class Corpus:
     def with_context(self) -> Array:
         """The numbers of this stretch, after the one token that comes before it."""
         return self.numbers[self.span.start : self.span.stop + 1]
+
+    @property
+    def fingerprint(self) -> str:
+        """What stands for a stretch that is too long to checksum at every start; else empty."""
+        return f"{self.key} {self.span}" if self.key and len(self) > _BLOCK else ""
 
     def counts(self) -> dict[str, int]:
         text, size = self.numbers[1:], len(self.tokens)
@@ -66,14 +73,14 @@ def read_corpus(source: Source, encoding: str, tokenize: Tokenizer, settings: st
         passages = iter([LINE_END.join(map(str, source))])
 
     if sum(file.stat().st_size for file in files if file.exists()) >= CACHE_FROM_BYTES:
-        numbers, tokens, totals = _cached(files, f"{encoding} {settings}", passages, tokenize)
+        corpus = _cached(files, f"{encoding} {settings}", passages, tokenize)
     else:
         numbering = _Numbering()
         numbers = np.concatenate([[0], *(numbering(tokenize(text)) for text in passages)])
-        tokens, totals = list(numbering.numbers), numbering.totals
-    if not any(token.strip() for token in tokens):
+        corpus = Corpus(numbers, [*numbering.numbers], numbering.totals, range(len(numbers) - 1))
+    if not any(token.strip() for token in corpus.tokens):
         raise SeqkitError(f"{describe(source)}: there is no text")
-    return Corpus(numbers, tokens, totals, range(len(numbers) - 1))
+    return corpus
 
 
 def _passages(files: list[Path], encoding: str) -> Iterator[str]:
@@ -118,18 +125,15 @@ class _Numbering:
 
 def _cached(
     files: list[Path], settings: str, passages: Iterator[str], tokenize: Tokenizer
-) -> tuple[Array, list[str], Array]:
-    key = hashlib.sha256(settings.encode())
-    for file in files:
-        with file.open("rb") as content:
-            key.update(hashlib.file_digest(content, "sha256").digest())
-    folder = cache_folder("corpora") / key.hexdigest()[:32]
+) -> Corpus:
+    key = hashlib.sha256(settings.encode() + b"".join(map(content_digest, files))).hexdigest()[:32]
+    folder = cache_folder("corpora") / key
     if not folder.exists():
         log.info(f"Encoding the text into {folder}")
         _write_cache(folder, passages, tokenize)
     saved = json.loads((folder / "tokens.json").read_bytes())
     numbers = np.asarray(np.memmap(folder / "numbers", saved["type"], "r"))
-    return numbers, saved["tokens"], np.array(saved["totals"])
+    return Corpus(numbers, saved["tokens"], np.array(saved["totals"]), range(len(numbers) - 1), key)
 
 
 def _write_cache(folder: Path, passages: Iterator[str], tokenize: Tokenizer) -> None:

@@ -4,7 +4,8 @@ import tempfile
 from pathlib import Path
 
 from seqkit.config import Download
-from seqkit.data.files import cache_folder, open_zip
+from seqkit.data.cache import cache_folder
+from seqkit.data.files import open_zip
 from seqkit.errors import SeqkitError
 
 

@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import os
 import re
 import sys
 import zipfile
@@ -21,12 +20,6 @@ _BLOCK_BYTES = 1 << 20
 def format_of(path: Path) -> str:
     """The extension that says what a file holds: `.csv` for `Data.CSV.gz`."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
-
-
-def cache_folder(purpose: str) -> Path:
-    import platformdirs
-
-    return Path(os.environ.get("SEQKIT_CACHE") or platformdirs.user_cache_dir("seqkit")) / purpose
 
 
 def files_in(folder: Path) -> list[Path]:

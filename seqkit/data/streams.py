@@ -65,6 +65,7 @@ class Stream:
 
     ids: Array
     table: Array | None = None
+    fingerprint: str = ""  # stands for the ids, if they are too many to checksum
 
     def epoch(self, config: TrainConfig, rng: np.random.Generator) -> Epoch:
         check_sampling(config, "sequential", "random")
@@ -81,7 +82,7 @@ class Stream:
         return [self._pass(pieces[i : i + batch_size]) for i in range(0, len(pieces), batch_size)]
 
     def arrays(self) -> Iterator[Array]:
-        yield self.ids
+        yield np.frombuffer(self.fingerprint.encode(), np.uint8) if self.fingerprint else self.ids
 
     def _pass(self, first: Array) -> Iterator[Batch]:
         start, stop = np.maximum(first - _WARM_UP, 0), np.minimum(first + _PIECE, len(self.ids) - 1)

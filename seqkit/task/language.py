@@ -106,7 +106,7 @@ class LanguageModelTask(Task[Corpus]):
         return language_defaults(len(train), len(self.vocab), self.config.model.cell)
 
     def encode(self, data: Corpus) -> Stream:
-        return Stream(data.with_context, self.vocab.encode(data.tokens))
+        return Stream(data.with_context, self.vocab.encode(data.tokens), data.fingerprint)
 
     def network(self) -> NetworkSpec:
         model, tokens = self.config.model, len(self.vocab)
