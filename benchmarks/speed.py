@@ -17,6 +17,7 @@ from peers import stock_lm, stock_names
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 import seqkit
+from seqkit.training.feed import feed
 from seqkit.training.hardware import keep_freed_memory
 
 PEERS = ROOT / "benchmarks/peers"
@@ -37,7 +38,7 @@ def seqkit_step(cell, hidden, batch, precision):
     trainer = seqkit.Trainer(
         network, seqkit.TrainConfig(precision=precision, weight_decay=0.01, device="cpu")
     )
-    return lambda: trainer.step(batch, 1e-3)
+    return lambda: trainer.step(next(feed([batch], trainer.device)), 1e-3)
 
 
 def stock_step(cell, hidden, x, y, bf16):

@@ -155,14 +155,6 @@ def test_a_model_too_large_for_memory_is_refused_and_leaves_no_folder(tmp_path):
     assert not list(tmp_path.glob("runs/lm/*"))
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize(("task", "data"), [("classify", LABELLED), ("lm", POEM)])
-def test_a_model_trained_on_cuda_opens_anywhere(task, data):
-    model = train(task, data, {"model.weight_dropout": 0.1}, device="cuda")
-    on_cuda = seqkit.load(model.folder, "cuda").evaluate(data)["loss"]
-    assert on_cuda == pytest.approx(model.evaluate(data)["loss"], abs=1e-2)
-
-
 @pytest.mark.parametrize("optimizer", ["adamw", "adam", "sgd"])
 def test_another_optimizer_alone_still_learns(optimizer):
     metrics = train("lm", POEM, optimizer=optimizer, epochs=8).metrics

@@ -55,7 +55,10 @@ class Epoch:
         return self.make(self.plan[position])
 
     def __iter__(self) -> Iterator[Batch]:
-        return map(self.make, self.plan)
+        return self.since(0)
+
+    def since(self, position: int) -> Iterator[Batch]:
+        return map(self.make, self.plan[position:])
 
 
 class Dataset(Protocol):

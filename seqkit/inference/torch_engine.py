@@ -5,6 +5,7 @@ import torch
 
 from seqkit.arrays import Array
 from seqkit.config import ModelConfig
+from seqkit.models.devices import pick_device
 from seqkit.models.network import Network
 from seqkit.task.engine import Engine, State
 from seqkit.task.spec import NetworkSpec
@@ -12,8 +13,8 @@ from seqkit.task.spec import NetworkSpec
 
 class TorchEngine(Engine):
     def __init__(self, network: Network, device: str = "cpu") -> None:
-        self._network = network.to(device).eval()
-        self._device = device
+        self._device = pick_device(device)
+        self._network = network.to(self._device).eval()
 
     @classmethod
     def restore(

@@ -1,4 +1,4 @@
-"""What `auto` means for the device, the precision and the thread count."""
+"""What `auto` means for the precision and the thread count."""
 
 import ctypes
 import platform
@@ -9,18 +9,7 @@ import torch
 
 from seqkit.config import TrainConfig
 from seqkit.cores import usable_cores
-from seqkit.errors import SeqkitError
 from seqkit.training import ranks
-
-
-def pick_device(name: str) -> torch.device:
-    available = {"cuda": torch.cuda.is_available(), "mps": torch.mps.is_available(), "cpu": True}
-    device = torch.device(next(filter(available.get, available)) if name == "auto" else name)
-    if not available[device.type] or (device.index or 0) >= max(1, torch.cuda.device_count()):
-        raise SeqkitError(f"train.device: this machine, or this build of torch, has no {name}")
-    if device.type == "cuda" and device.index is None:
-        return torch.device("cuda", torch.cuda.current_device())
-    return device
 
 
 def uses_bf16(config: TrainConfig, device: torch.device) -> bool:

@@ -10,6 +10,8 @@ import torch
 import torch.distributed as dist
 from torch import Tensor, nn
 
+from seqkit.errors import SeqkitError
+
 T = TypeVar("T")
 
 
@@ -41,6 +43,12 @@ def joined(device: str, meeting: Meeting | None = None) -> Iterator[None]:
         return
     backend = "gloo"
     if device.startswith(("auto", "cuda")) and torch.cuda.is_available():
+        here = meeting.size if meeting else int(os.environ["LOCAL_WORLD_SIZE"])
+        if here > torch.cuda.device_count():  # NCCL refuses two ranks on one GPU
+            raise SeqkitError(
+                f"{here} processes need a GPU each, and this machine has "
+                f"{torch.cuda.device_count()}. Start fewer, or set train.device to cpu"
+            )
         torch.cuda.set_device(meeting.rank if meeting else int(os.environ["LOCAL_RANK"]))
         backend = "cpu:gloo,cuda:nccl"
     if meeting:

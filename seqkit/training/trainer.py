@@ -12,12 +12,14 @@ import torch
 from torch import Tensor, nn
 
 from seqkit.config import TrainConfig
-from seqkit.data.batch import Batch, Dataset
+from seqkit.data.batch import Dataset
 from seqkit.errors import SeqkitError
 from seqkit.models.backbones import State
+from seqkit.models.devices import pick_device
 from seqkit.models.network import Network
 from seqkit.training import checkpoint, hardware, ranks
 from seqkit.training.checkpoint import History, Point
+from seqkit.training.feed import Fed, Piece, feed
 from seqkit.training.optimizer import Optimizer, learning_rate
 from seqkit.training.progress import Observer
 from seqkit.training.signals import StopRequest
@@ -40,7 +42,7 @@ class Trainer:
         observers: Sequence[Observer] = (),
     ) -> None:
         self.config = config or TrainConfig()
-        self.device = hardware.pick_device(self.config.device)
+        self.device = pick_device(self.config.device, distributed=ranks.count() > 1)
         self.network = network.to(self.device)
         self.history = History()
         self._checkpoint, self._observers = checkpoint, observers
@@ -86,10 +88,10 @@ class Trainer:
         stride = 1 / (len(batches) * config.epochs)
         between_points = min(max(1, round(1 / stride / _CURVE_POINTS)), 1000)
         self.network.train()
-        while history.position < len(batches) and not history.stopped:
+        for fed in feed(batches.since(history.position), self.device, config.micro_batches):
             done = history.epoch / config.epochs + history.position * stride
             lr = learning_rate(config, done, done + stride)
-            self.step(batches[history.position], lr)
+            self.step(fed, lr)
             history.position += 1
             threads.adapt()
 
@@ -107,19 +109,18 @@ class Trainer:
                 raise KeyboardInterrupt(stop.signal_number or signal.SIGTERM)
             if out_of_time:
                 history.stopped = "max_seconds"
+                return
 
-    def step(self, batch: Batch, lr: float) -> None:
+    def step(self, batch: Fed, lr: float) -> None:
         """One update. Ranks and micro-batches each take a share of the rows, with its own state."""
-        pieces, scored = self.config.micro_batches, max(1, batch.scored)
-        figures = []
-        for piece, carried in enumerate(self._carried):
-            share = batch.share(ranks.rank() * pieces + piece, ranks.count() * pieces)
-            hold_back = piece + 1 < pieces and self._replica is not self.network
+        figures, scored = [], max(1, batch.scored)
+        for i, (piece, carried) in enumerate(zip(batch.pieces, self._carried, strict=True)):
+            hold_back = i + 1 < len(batch.pieces) and self._replica is not self.network
             with self._replica.no_sync() if hold_back else nullcontext():  # type: ignore[operator]
-                loss, hits, state = self._forward(self._replica, share, carried, self._bf16)
+                loss, hits, state = self._forward(self._replica, piece, carried, self._bf16)
                 (loss * (ranks.count() / scored)).backward()  # ranks average their gradients
             # Truncated BPTT: the next batch may start from this state, but not send gradients back.
-            self._carried[piece] = tuple(part.detach() for part in state)
+            self._carried[i] = tuple(part.detach() for part in state)
             figures.append(torch.stack([loss.detach(), hits]))
         norm = self._optimizer.step(lr)
         self._unrecorded.append((torch.cat([sum(figures[1:], figures[0]), norm[None]]), scored))
@@ -130,22 +131,19 @@ class Trainer:
         """The mean loss in float32, and the accuracy if the head has one."""
         self.network.eval()
         totals, scored, state = torch.zeros(2, device=self.device), 0, None
-        for batch in data.evaluation():
-            share = batch.share(ranks.rank(), ranks.count())
-            loss, hits, state = self._forward(self.network, share, state, bf16=False)
+        for batch in feed(data.evaluation(), self.device):
+            loss, hits, state = self._forward(self.network, batch.pieces[0], state, bf16=False)
             totals += torch.stack([loss, hits])
             scored += batch.scored
         return _means(ranks.total(totals), scored)
 
     def _forward(
-        self, network: nn.Module, batch: Batch, carried: State | None, bf16: bool
+        self, network: nn.Module, piece: Piece, carried: State | None, bf16: bool
     ) -> tuple[Tensor, Tensor, State]:
         """The summed loss, the count of hits (NaN if the head has none), and the last state."""
-        inputs = torch.from_numpy(batch.inputs).to(self.device, non_blocking=True)
-        targets = torch.from_numpy(batch.targets).to(self.device, non_blocking=True)
-        lengths = None if batch.lengths is None else torch.from_numpy(batch.lengths)
+        inputs, targets, lengths, continues = piece
         with torch.autocast(self.device.type, torch.bfloat16) if bf16 else nullcontext():
-            prediction, state = network(inputs, lengths, carried if batch.continues else None)
+            prediction, state = network(inputs, lengths, carried if continues else None)
         prediction = prediction.float()
         loss = self.network.head.loss(prediction, targets)
         hits = self.network.head.hits(prediction.detach(), targets)

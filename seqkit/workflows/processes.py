@@ -42,5 +42,5 @@ def _help(config: Config, given: Mapping[str, Source], meeting: ranks.Meeting) -
     print("ready", flush=True)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     # Every rank meets these, and rank 0 reports them.
-    with ranks.joined(config.train.device, meeting), suppress(SeqkitError, KeyboardInterrupt):
+    with suppress(SeqkitError, KeyboardInterrupt), ranks.joined(config.train.device, meeting):
         follow(job)
