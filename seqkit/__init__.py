@@ -7,7 +7,7 @@ import importlib
 import os
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # onnxruntime reads this as it is imported; its API for the same switch comes too late.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -38,7 +38,7 @@ _PUBLIC = {
     "workflows.evaluate": ["evaluate"],
     "workflows.export": ["export"],
     "workflows.publishing": ["rollback"],
-    "workflows.results": ["predict_file"],
+    "workflows.predict": ["predict_file"],
     "workflows.run": ["run"],
     "workflows.service": ["Service"],
     "workflows.tune": ["tune"],
@@ -88,8 +88,8 @@ if TYPE_CHECKING:
     from seqkit.workflows.compare import compare_runs as compare_runs
     from seqkit.workflows.evaluate import evaluate as evaluate
     from seqkit.workflows.export import export as export
+    from seqkit.workflows.predict import predict_file as predict_file
     from seqkit.workflows.publishing import rollback as rollback
-    from seqkit.workflows.results import predict_file as predict_file
     from seqkit.workflows.run import run as run
     from seqkit.workflows.service import Service as Service
     from seqkit.workflows.tune import tune as tune

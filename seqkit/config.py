@@ -113,6 +113,8 @@ class TrainConfig(Section):
     lr: Positive = 0.002
     momentum: Share = 0.0
     weight_decay: Annotated[float, Field(ge=0)] = 0.0
+    adam_boost: Positive = 1.0
+    adam_decay: bool = True
     warmup: Share = 0.0
     decay: Literal["none", "linear", "cosine"] = "none"
     clip: Positive | None = 1.0

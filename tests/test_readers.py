@@ -170,3 +170,8 @@ def test_texts_to_predict_for_come_from_lines_or_from_their_column():
     assert texts(write("in.csv", CLEAN)) == wanted
     assert texts(write_table("in.txt", ROWS, "\t")) == wanted
     assert texts(write_table("in.csv", [("a", "b"), *ROWS]), text="a") == wanted
+
+
+def test_a_first_label_that_sounds_like_a_header_is_a_label():
+    rows = [(f"line {i}", ["comment", "bug"][i % 2]) for i in range(8)]
+    assert read(write_table("data.csv", rows)) == rows

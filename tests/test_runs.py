@@ -107,6 +107,17 @@ def test_resuming_inside_an_epoch_gives_the_same_bits_and_refuses_changes(task, 
     assert seqkit.run(recipe, data=data, resume=True).run.manifest == resumed.run.manifest
 
 
+def test_a_run_is_resumed_with_the_defaults_of_the_release_that_began_it(monkeypatch):
+    recipe = {"task": "lm", "report": False, "train": {"epochs": 3, "threads": 1}}
+    alone = seqkit.run(recipe, data=POEM, out="alone")
+    with pytest.raises(KeyboardInterrupt):
+        seqkit.run(recipe, data=POEM, observers=[CtrlC(5)])
+    monkeypatch.setattr("seqkit.store.draft.__version__", "99")
+    monkeypatch.setattr(seqkit.LanguageModelTask, "defaults", lambda *_: {"model": {"hidden": 8}})
+    resumed = seqkit.run(recipe, data=POEM, resume=True)
+    assert resumed.run.read("model.safetensors") == alone.run.read("model.safetensors")
+
+
 def _training(command):
     """A process that has written a checkpoint of its own."""
     path = Path("runs/job/001/checkpoint.safetensors")

@@ -160,3 +160,35 @@ def test_words_and_row_numbers_are_not_forecast():
 def test_a_bad_cell_is_named(content, message):
     with pytest.raises(SeqkitError, match=message):
         read(write("data.csv", content))
+
+
+IN_PARTS = {
+    ("Year", "Month"): [(2023, 11), (2023, 12), (2024, 1)],
+    ("month", "year"): [("Nov", 2023), ("Dec", 2023), ("Jan", 2024)],
+    ("year", "quarter"): [(2023.0, 3.0), (2023.0, 4.0), (2024.0, 1.0)],
+    ("year", "month", "day", "hour"): [(2023, 12, 31, 22), (2023, 12, 31, 23), (2024, 1, 1, 0)],
+    ("Date", "Time"): [("31/12/2023", "23:00"), ("31/12/2023", "23:30"), ("1/1/2024", "0:00")],
+    ("year",): [(2022,), (2023,), (2024,)],
+}
+
+
+@pytest.mark.parametrize("names", IN_PARTS)
+def test_a_time_in_several_columns(names):
+    rows = [(x, *parts) for x, parts in zip(VALUES, IN_PARTS[names], strict=False)]
+    path = write_table("data.csv", [("x", *names), *rows])
+    first = read(path)
+    again = read_recording(path, SeriesOptions(), first.columns)
+    for recording in (first, again):
+        assert (recording.columns.values, column(recording)) == (["x"], VALUES[:3])
+        assert shown(recording)[-1] in (2024, "2024-01-01", "2024-01-01T00:00:00")
+
+
+def test_the_column_that_tells_series_apart_is_suggested():
+    rows = [(year - 2000, firm, year) for firm in "AB" for year in range(2001, 2009)]
+    with pytest.raises(SeqkitError, match=r"starts again.*perhaps firm"):
+        read(write_table("data.csv", [("sales", "firm", "year"), *rows]))
+
+
+def test_a_series_as_pandas_saves_it_keeps_its_name():
+    recording = read(write_table("data.csv", [("", "co2"), *zip(DAYS, VALUES, strict=True)]))
+    assert (recording.columns.values, column(recording)) == (["co2"], VALUES)

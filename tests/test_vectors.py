@@ -8,7 +8,8 @@ from PIL import Image
 from support import ROOT, probabilities, sensor_windows, train, write, write_table
 
 from seqkit import SeqkitError
-from seqkit.data.vectors import VectorOptions, read_sequences
+from seqkit.data.vectors import read_sequences
+from seqkit.data.vectors.sequences import VectorOptions
 
 X = np.arange(24, dtype=np.uint8).reshape(4, 3, 2)
 Y = np.array([1, 2, 1, 2], np.uint8)
@@ -96,3 +97,35 @@ def test_an_archives_own_test_set_is_the_test_part_and_pictures_match_arrays():
         assert probabilities(same[0]) == pytest.approx(probabilities(wanted[0]), abs=1e-4)
     inked = model.predict([f"ink on paper{i}.jpg" for i in range(30)])
     assert sum(a["label"] == b["label"] for a, b in zip(inked, wanted, strict=True)) >= 27
+
+
+WIDE = np.random.default_rng(0).normal(size=(24, 18)).round(3).tolist()
+STEPS = [f"x{i}" for i in range(18)]
+WIDE_LAYOUTS = {
+    "label first": [(i % 3, *row) for i, row in enumerate(WIDE)],
+    "label last": [(*row, i % 3) for i, row in enumerate(WIDE)],
+    "label last, as numpy writes it": [(*row, f"{i % 3:.18e}") for i, row in enumerate(WIDE)],
+    "id and y": [("id", *STEPS, "y"), *((i, *row, i % 3) for i, row in enumerate(WIDE))],
+    "names and y": [("", *STEPS, "y"), *((f"r{i}", *row, i % 3) for i, row in enumerate(WIDE))],
+    "row numbers": [("", "label", *STEPS), *((i, i % 3, *row) for i, row in enumerate(WIDE))],
+}
+
+
+@pytest.mark.parametrize("layout", WIDE_LAYOUTS)
+def test_a_wide_tables_label_is_found(layout):
+    found = read(write_table("a.csv", WIDE_LAYOUTS[layout]))
+    assert (np.array(found.items).tolist(), found.labels) == (WIDE, ["0", "1", "2"] * 8)
+
+
+def test_a_wide_table_is_predicted_for_with_or_without_labels():
+    labelled = write_table("a.csv", WIDE_LAYOUTS["label last"])
+    model = train("vectors", labelled)
+    wanted = model.predict(np.array(WIDE)[:, :, None])
+    for path in (labelled, write_table("b.csv", WIDE)):
+        assert model.predict(path) == wanted
+
+
+def test_a_wide_table_without_labels_is_not_trained_on():
+    rows = np.random.default_rng(0).normal(size=(80, 6)).tolist()
+    with pytest.raises(SeqkitError, match="80 rows have 80 different labels"):
+        train("vectors", write_table("a.csv", rows))

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from seqkit.cli import options as shared
-from seqkit.cli.terminal import show, show_json
+from seqkit.cli.terminal import show_either
 from seqkit.errors import SeqkitError
 from seqkit.store.finding import RUNS
 
@@ -51,9 +51,7 @@ def rollback(
     from seqkit.workflows.publishing import rollback
 
     source, folder = rollback(RUNS / task, to)
-    show_json({"folder": folder, "from": source}) if json else show(
-        f"{source} is now also {folder}"
-    )
+    show_either(json, {"folder": folder, "from": source}, f"{source} is now also {folder}")
 
 
 def export(
@@ -66,4 +64,4 @@ def export(
     from seqkit.workflows.export import export
 
     path = export(shared.open_model(model, task), out)
-    show_json({"file": path}) if json else show(f"Wrote {path}")
+    show_either(json, {"file": path}, f"Wrote {path}")

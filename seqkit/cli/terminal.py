@@ -22,8 +22,16 @@ def show(text: str = "") -> None:
     print(printable(text))
 
 
+def json_line(result: Any) -> str:
+    return json.dumps(result, ensure_ascii=False, default=str)
+
+
 def show_json(result: Any) -> None:
-    show(json.dumps(result, ensure_ascii=False, default=str))
+    show(json_line(result))
+
+
+def show_either(as_json: bool, result: Any, text: str) -> None:
+    show(json_line(result) if as_json else text)
 
 
 def tell(text: str) -> None:

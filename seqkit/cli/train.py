@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from seqkit.cli import options as shared
-from seqkit.cli.terminal import show, show_json, show_table, tell
+from seqkit.cli.terminal import show, show_either, show_json, show_table, tell
 from seqkit.errors import SeqkitError, some
 from seqkit.store.finding import RUNS
 
@@ -107,9 +107,7 @@ def init(
     if not data:
         raise SeqkitError("give the data to train on: --data FILE")
     path = check.init(task, data, out, set or ())
-    show_json({"recipe": path}) if json else show(
-        f"Wrote {path}. Try: seqkit run {shlex.quote(str(path))}"
-    )
+    show_either(json, {"recipe": path}, f"Wrote {path}. Try: seqkit run {shlex.quote(str(path))}")
 
 
 def check(config: shared.ConfigArgument, set: shared.Set = None, json: shared.Json = False) -> None:
@@ -157,9 +155,10 @@ def compare(
         result = compare_runs(config, inputs=text or (), out=out)
     else:
         raise SeqkitError("give one recipe and --vary KEY=A,B,C, or else two or more run folders")
-    for row in result.rows if json else ():
-        show_json(row)
-    if not json:
+    if json:
+        for row in result.rows:
+            show_json(row)
+    else:
         show_table(result.table)
     tell(f"Report: {result.folder / 'report.html'}")
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from seqkit.cli import options as shared
-from seqkit.cli.terminal import show, show_json, show_table
+from seqkit.cli.terminal import json_line, show, show_either, show_json, show_table
 from seqkit.errors import SeqkitError, log, some
 
 if TYPE_CHECKING:
@@ -92,7 +92,7 @@ def generate(
     if "unknown" in results[0]:
         log.warning(f"the model does not know {some([*map(repr, results[0]['unknown'])])}")
     for result in results:
-        show_json(result) if json else show(result["text"])
+        show_either(json, result, result["text"])
     for entry in [] if json else results[0].get("next", []):
         show(f"{entry['probability']:7.1%}  {entry['token']!r}")
 
@@ -135,7 +135,8 @@ def _answer(
 ) -> None:
     from seqkit.data.files import STDIN
     from seqkit.data.labelled import Chunk
-    from seqkit.workflows.results import lines_for, write_results
+    from seqkit.workflows.predict import lines_for
+    from seqkit.workflows.results import write_results
 
     if texts and input:
         raise SeqkitError("give inputs as arguments or with --input, not both")
@@ -147,5 +148,6 @@ def _answer(
     if output:
         write_results(output, lines, [input] if input else map(Path, texts or ()))
         return
+    as_line = json_line if json else describe
     for _, result in lines:
-        show_json(result) if json else show(describe(result))
+        show(as_line(result))

@@ -6,11 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from seqkit.arrays import Array
-from seqkit.errors import SeqkitError
+from seqkit.errors import SeqkitError, some
 
 _TOLERANCE = 0.01  # of a step: the rounding in a time column
 _MOST_ROWS_PER_READING = 20
-_MANY_SERIES = "If the file holds several series, set data.id to the column that tells them apart"
 
 
 @dataclass
@@ -21,21 +20,26 @@ class Repairs:
     repeated_lines: list[int] = field(default_factory=list)
 
 
-def time_order(times: Array, lines: Array, source: str, repairs: Repairs) -> Array:
-    """The rows from oldest to newest. Of rows with one time, the last in the file stays."""
+def time_order(times: Array, lines: Array, source: str, repairs: Repairs, keys: list[str]) -> Array:
+    """The rows from oldest to newest. Of rows with one time, the last in the file stays.
+
+    `keys` are the columns to suggest, should the rows turn out to be of several series.
+    """
+    advice = "If the file holds several series, set data.id to the column that tells them apart"
+    advice += f": perhaps {some(keys)}" if keys else ""
     moves = np.sign(np.diff(times))
     newest_first = moves.sum() < 0
     restart = _restart(times[::-1] if newest_first else times)
     if restart is not None:
         line = lines[len(times) - restart if newest_first else restart]
-        raise SeqkitError(f"{source}, line {line}: the clock starts again here. {_MANY_SERIES}")
+        raise SeqkitError(f"{source}, line {line}: the clock starts again here. {advice}")
     repairs.counts["series put in time order"] += bool((moves < 0).any())
 
     order = np.argsort(times, kind="stable")
     superseded = np.append(np.diff(times[order]) == 0, False)
     repeats = lines[order[1:]][superseded[:-1]]
     if len(repeats) > 1 and len(repeats) >= 0.45 * len(times):
-        raise SeqkitError(f"{source}, line {repeats[0]}: most times come again. {_MANY_SERIES}")
+        raise SeqkitError(f"{source}, line {repeats[0]}: most times come again. {advice}")
     repairs.repeated_lines += repeats.tolist()
     kept: Array = order[~superseded]
     return kept

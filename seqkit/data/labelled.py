@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from seqkit.config import FileOptions
-from seqkit.data import layout
+from seqkit.data import roles
+from seqkit.data.cells import fold
 from seqkit.data.files import files_in, format_of, read_lines
+from seqkit.data.layout import open_table
 from seqkit.data.rows import TABLE_FORMATS, Source
 from seqkit.errors import SeqkitError, log, on_lines
 
@@ -46,8 +48,8 @@ def unify_labels(labels: Sequence[str]) -> list[str]:
     counts = Counter(labels)
     spelling: dict[str, str] = {}
     for label, _ in counts.most_common():
-        spelling.setdefault(layout.fold(label), " ".join(label.split()))
-    unified = {label: spelling[layout.fold(label)] for label in counts}
+        spelling.setdefault(fold(label), " ".join(label.split()))
+    unified = {label: spelling[fold(label)] for label in counts}
     return [unified[label] for label in labels]
 
 
@@ -72,9 +74,9 @@ def _read_folder(folder: Path, encoding: str) -> Labelled:
 
 
 def _read_table(source: Source, options: FileOptions) -> Labelled:
-    expected = (options.text, options.label, *layout.TEXT_NAMES, *layout.LABEL_NAMES)
-    table = layout.open_table(source, options, expected, labelled=True)
-    text, label = layout.text_and_label(table, options)
+    expected = (options.text, options.label, *roles.TEXT_NAMES, *roles.LABEL_NAMES)
+    table = open_table(source, options, expected, labelled=True)
+    text, label = roles.text_and_label(table, options)
     data = Labelled([], [], table.names[text] if table.has_header else None)
     incomplete = []
     for line, cells in table.rows:
@@ -104,8 +106,8 @@ def read_texts(path: Path, options: FileOptions, trained_on: str | None = None) 
         while texts := list(itertools.islice(lines, CHUNK_ROWS)):
             yield Chunk(texts)
         return
-    expected = (options.text, trained_on, *layout.TEXT_NAMES, *layout.LABEL_NAMES)
-    table = layout.open_table(path, options, expected, keep_gaps=True)
-    column = layout.text_column(table, options, trained_on)
+    expected = (options.text, trained_on, *roles.TEXT_NAMES, *roles.LABEL_NAMES)
+    table = open_table(path, options, expected, keep_gaps=True)
+    column = roles.text_column(table, options, trained_on)
     while rows := [cells for _, cells in itertools.islice(table.rows, CHUNK_ROWS)]:
         yield Chunk([cells[column] for cells in rows], table.names, rows)

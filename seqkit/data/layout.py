@@ -1,51 +1,16 @@
-"""What a table's rows mean: which are titles, which is the header, and which column is which."""
+"""What a table's rows mean: which are titles, which is the header, and which are data."""
 
 import itertools
-import re
-import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 from seqkit.config import FileOptions
+from seqkit.data.cells import MISSING, fold, has_date, is_number, name_key
 from seqkit.data.rows import SAMPLE_ROWS, Row, Source, describe, read_rows
 from seqkit.errors import SeqkitError, did_you_mean, log, on_lines, some
 
-# Column names that say what a column holds, the surest first.
-TEXT_NAMES = (
-    *("text", "input", "sentence", "sequence", "message", "review", "comment", "content"),
-    *("query", "name", "full name", "surname", "last name", "word", "文本", "姓名", "名字"),
-)
-LABEL_NAMES = (
-    *("label", "class", "category", "target", "sentiment", "intent", "nationality"),
-    *("language", "origin", "country", "标签", "类别", "国籍"),
-)
-TIME_NAMES = ("time", "timestamp", "datetime", "date time", "date", "ds", "时间", "日期")
-ID_NAMES = ("id", "sequence", "sample", "series", "case", "instance")
-
-MISSING = {"", "na", "n/a", "nan", "null", "none", "-", "--", "—", "–", "?"}
-MISSING |= {"#n/a", "#div/0!", "#value!", "#ref!", "#num!"}  # what a failed formula leaves
-
 _TITLE_ROWS = 30
-_DATE = re.compile(
-    r"\d+[-/.年]\d+[-/.月]\d+|\d{4}-\d\d$|\d:\d\d"
-    r"|\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\b.*\d\d",
-    re.IGNORECASE,
-)
-_NUMBER = re.compile(r"[-+−]?[\d.,]*\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
-
-
-def fold(text: str) -> str:
-    """A label or column name, without the differences of case and spacing that mean nothing."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
-
-
-def is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell) is not None
-
-
-def _key(name: str) -> str:
-    return fold(name.replace("_", " "))
 
 
 @dataclass
@@ -60,12 +25,12 @@ class Table:
 
     def find(self, wanted: Iterable[str]) -> int | None:
         """The position of the first wanted name that the table has."""
-        keys = [_key(name) for name in self.names]
+        keys = [name_key(name) for name in self.names]
         for name in wanted:
-            if keys.count(_key(name)) > 1:
+            if keys.count(name_key(name)) > 1:
                 raise SeqkitError(f"{self.source}: two columns are named {name!r}; rename one")
-            if _key(name) in keys:
-                return keys.index(_key(name))
+            if name_key(name) in keys:
+                return keys.index(name_key(name))
         return None
 
     def column(self, name: str, setting: str) -> int:
@@ -80,6 +45,10 @@ class Table:
 
     def values(self, column: int) -> list[str]:
         return [cells[column] for cells in self.sample if cells[column]]
+
+    def variety(self, column: int) -> int:
+        """How many different values the first rows have."""
+        return len({fold(cell) for cell in self.values(column)})
 
     def wordy_columns(self) -> list[int]:
         """The columns that hold something other than numbers."""
@@ -163,23 +132,27 @@ def _used_width(cells: list[str]) -> int:
 
 def _named_row(rows: list[Row], expected: Collection[str | None]) -> int | None:
     """The first full row that has an expected name, and shares no cell with the rows below it."""
-    keys = {_key(name) for name in expected if name and not is_number(name)}
+    keys = {name_key(name) for name in expected if name and not is_number(name)}
     first = _count_titles(rows)
     for position, (_, cells) in enumerate(rows[:_TITLE_ROWS]):
-        hits = sum(_key(cell) in keys for cell in cells)
+        hits = sum(name_key(cell) in keys for cell in cells)
         # Further down, one such word is more likely to be data than a header.
         below = [other for _, other in rows[position + 1 :] if other != cells]
         if not (hits > 1 or (hits and (position == first or _heads_numbers(cells, below)))):
             continue
-        unnamed = [(i, cell) for i, cell in enumerate(cells) if cell and _key(cell) not in keys]
-        if not any(other[i : i + 1] == [cell] for other in below for i, cell in unnamed):
+        for i, cell in enumerate(cells):
+            column = [other[i] for other in below if len(other) > i]
+            a_label = hits == 1 and len(set(column)) * 2 <= len(column)  # such as "comment"
+            if cell and cell in column and (a_label or name_key(cell) not in keys):
+                break
+        else:
             return position
     return None
 
 
 def _heads_numbers(cells: list[str], below: list[list[str]]) -> bool:
     """Whether a row has no number of its own, and stands on top of some."""
-    plain = not any(is_number(cell) or _DATE.search(cell) for cell in cells)
+    plain = not any(is_number(cell) or has_date(cell) for cell in cells)
     return plain and _names_above_numbers([cells, *below])
 
 
@@ -189,7 +162,8 @@ def _count_titles(rows: list[Row]) -> int:
     filled = max(count for count, times in usual if times == usual[0][1])
     for position, (_, cells) in enumerate(rows[:_TITLE_ROWS]):
         comment = cells[0].startswith("# ") and filled > 1 and len(cells) != len(rows[-1][1])
-        if sum(map(bool, cells)) * 2 > filled and not comment:
+        by_pandas = len(cells) == filled > 1 and not cells[0] and all(cells[1:])  # ",price"
+        if (sum(map(bool, cells)) * 2 > filled or by_pandas) and not comment:
             return position
     return 0
 
@@ -224,98 +198,3 @@ def _new_word_above_labels(rows: list[list[str]]) -> bool:
             "Set data.header to true or false"
         )
     return False
-
-
-def text_and_label(table: Table, options: FileOptions) -> tuple[int, int]:
-    """The positions of the text and the label: by setting, by name, or by what they hold."""
-    text = table.column(options.text, "data.text") if options.text else None
-    label = table.column(options.label, "data.label") if options.label else None
-    used = [i for i in range(len(table.names)) if table.values(i)]
-    if len(used) < 2:
-        raise SeqkitError(
-            f"{table.source}: each row needs a text and a label, with a tab, comma or semicolon "
-            "between them (data.separator). Or give a folder with one file for each label"
-        )
-    if label is None and (label := table.find(LABEL_NAMES)) == text:
-        label = None
-    if text is None and (text := table.find(TEXT_NAMES)) == label:
-        text = None
-
-    variety = {i: len({fold(cell) for cell in table.values(i)}) for i in used}
-    if label is None:
-        others = [i for i in used if i != text]
-        most = max(variety.values())
-        repeating = others if len(others) == 1 else [i for i in others if variety[i] * 2 <= most]
-        if not repeating and len(used) == 2 and variety[used[1]] <= variety[used[0]]:
-            repeating = used[1:]  # too few rows to tell, so the usual order holds
-        label = _only(repeating, table, "label")
-    if text is None:
-        others = [i for i in used if i != label]
-        wordy = [i for i in others if i in table.wordy_columns()]
-        text = _only(wordy or others, table, "text")
-    return text, label
-
-
-def text_column(table: Table, options: FileOptions, trained_on: str | None) -> int:
-    """The position of the text in a table to predict for."""
-    if options.text and len(table.names) > 1:
-        return table.column(options.text, "data.text")
-    named = table.find([trained_on or "text", *TEXT_NAMES]) if table.has_header else None
-    if named is not None:
-        return named
-    if len(table.names) == 1:
-        return 0
-    unlikely = (time_column(table), table.find(LABEL_NAMES))
-    candidates = [i for i in table.wordy_columns() if i not in unlikely]
-    variety = {i: len(set(table.values(i))) for i in candidates}
-    column = _only([i for i in candidates if variety[i] * 2 > max(variety.values())], table, "text")
-    if table.has_header:
-        log.warning(
-            f"{table.source}: took the column {table.names[column]!r} as the text (data.text)"
-        )
-    return column
-
-
-def time_column(table: Table) -> int | None:
-    """The position of the column that is named like a time, or else holds dates."""
-    named = table.find(TIME_NAMES)
-    if named is not None:
-        return named
-    for i, name in enumerate(table.names):
-        dated = all(_DATE.search(cell) and not is_number(cell) for cell in table.values(i))
-        dotted = all(re.fullmatch(r"\d\d?\.\d\d?\.\d{4}", cell) for cell in table.values(i))
-        clock = re.match(r"(time|date)\b|(t|year|month|day)$", _key(name)) and i == 0
-        if table.values(i) and (dated or dotted or clock):
-            return i
-    return None
-
-
-def id_column(table: Table) -> int | None:
-    """The position of the column that says which sequence a row belongs to."""
-    named = table.find([*ID_NAMES, *(name for name in table.names if _key(name).endswith(" id"))])
-    return (
-        named if named is not None and len(set(table.values(named))) < len(table.sample) else None
-    )
-
-
-def order_column(table: Table) -> int | None:
-    """The position of the column that gives the order within a sequence."""
-    counted = table.find(["step", "t", "frame", "timestep", "time step"])
-    return time_column(table) if counted is None else counted
-
-
-def index_column(table: Table) -> int | None:
-    """The position of the nameless column of row numbers that pandas and R write first."""
-    nameless = table.has_header and _key(table.names[0]) in ("1", "unnamed: 0", "index")
-    counted = [int(cell) for cell in table.values(0) if cell.isdecimal()]
-    counts_up = counted and counted == list(range(counted[0], counted[0] + len(table.sample)))
-    return 0 if nameless and counts_up else None
-
-
-def _only(candidates: list[int], table: Table, role: str) -> int:
-    if len(candidates) != 1:
-        raise SeqkitError(
-            f"{table.source}, line 1: cannot tell which column is the {role}. "
-            f"Set data.{role} to one of {some(table.names, 20)}"
-        )
-    return candidates[0]

@@ -4,11 +4,13 @@ import math
 import re
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
 from seqkit.arrays import Array
-from seqkit.data.layout import MISSING, Table
+from seqkit.data.cells import MISSING
+from seqkit.data.layout import Table
 from seqkit.errors import SeqkitError
 
 _DRESSING = str.maketrans("−", "-", " '’%$€£¥")
@@ -36,15 +38,15 @@ def _number(cell: str, decimal: str) -> float | None:
         return None
 
 
+def is_numeric(table: Table, column: int) -> bool:
+    """Whether most of what is written in a column is a number."""
+    cells = [cell for cell in table.values(column) if cell.lower() not in MISSING][:200]
+    numbers = sum(any(_number(cell, style) is not None for style in _STYLES) for cell in cells)
+    return numbers * 2 > len(cells)
+
+
 def numeric_columns(table: Table) -> list[int]:
-    """The columns in which most of what is written is a number."""
-    numeric = []
-    for column in range(len(table.names)):
-        cells = [cell for cell in table.values(column) if cell.lower() not in MISSING][:200]
-        numbers = sum(any(_number(cell, style) is not None for style in _STYLES) for cell in cells)
-        if numbers * 2 > len(cells):
-            numeric.append(column)
-    return numeric
+    return [column for column in range(len(table.names)) if is_numeric(table, column)]
 
 
 def decimal_mark(table: Table, columns: Sequence[int], given: str | None) -> str:
@@ -64,10 +66,11 @@ def decimal_mark(table: Table, columns: Sequence[int], given: str | None) -> str
 
 def parse_numbers(cells: Sequence[str], lines: Sequence[int], decimal: str, where: str) -> Array:
     """The cells as float64, with NaN where one is missing. `where` names the file and column."""
-    try:
-        plain = decimal == "."
-        values = np.array([cell or "nan" for cell in cells] if plain else ["?"], float)
-    except ValueError:
+    values = None
+    if decimal == ".":
+        with suppress(ValueError):  # numpy is far quicker, where no cell is dressed up
+            values = np.array([cell or "nan" for cell in cells], float)
+    if values is None:
         values = np.array([math.inf if (x := _number(c, decimal)) is None else x for c in cells])
     if len(unusable := np.flatnonzero(np.abs(values) > _LARGEST)):
         row = unusable[0]

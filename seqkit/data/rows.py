@@ -107,6 +107,7 @@ def _record_rows(records: Iterator[tuple[int, Mapping[str, Any]]]) -> Iterator[R
 
 
 def _delimited_rows(path: Path, options: FileOptions) -> Iterator[Row]:
+    csv.field_size_limit(limits.LINE_CHARACTERS)
     lines = read_lines(path, options.encoding)
     head = list(itertools.islice(lines, SAMPLE_ROWS))
     separator = {"tab": "\t"}.get(options.separator or "", options.separator)
@@ -118,7 +119,6 @@ def _delimited_rows(path: Path, options: FileOptions) -> Iterator[Row]:
 
 def _likeliest_separator(lines: list[str], extension: str) -> str:
     """The separator that cuts most lines into the same number of cells."""
-    csv.field_size_limit(limits.LINE_CHARACTERS)
 
     def evenness(separator: str) -> int:
         widths = Counter(len(row) for row in csv.reader(lines, delimiter=separator) if row)
@@ -134,7 +134,6 @@ def _likeliest_separator(lines: list[str], extension: str) -> str:
 
 def _split(lines: Iterator[str], separator: str) -> Iterator[Row]:
     """Cut lines into cells. A quote that does not enclose a whole cell is plain text."""
-    csv.field_size_limit(limits.LINE_CHARACTERS)
     numbered = enumerate(lines, 1)
     returned: list[tuple[int, str]] = []  # lines that a stray quote had swallowed, last first
     taken: list[tuple[int, str]] = []

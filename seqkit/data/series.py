@@ -1,7 +1,6 @@
 """A table of measurements, read into one or many evenly stepped series."""
 
-import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,9 +10,12 @@ from pydantic import field_validator
 from seqkit import limits
 from seqkit.arrays import Array
 from seqkit.config import DataConfig, Positive
-from seqkit.data import grid, layout
-from seqkit.data.numbers import decimal_mark, numeric_columns, parse_numbers
+from seqkit.data import grid, roles
+from seqkit.data.columns import group_rows, read_columns
+from seqkit.data.layout import Table, open_table
+from seqkit.data.numbers import decimal_mark, numeric_columns
 from seqkit.data.rows import Row, Source
+from seqkit.data.time_parts import join_time_parts
 from seqkit.data.times import Clock, ClockKind, parse_step, parse_times
 from seqkit.errors import SeqkitError, log, on_lines, some
 
@@ -77,9 +79,10 @@ class Recording:
 
 def read_recording(source: Source, options: SeriesOptions, known: Columns | None) -> Recording:
     """Read a table for training or, by the `known` columns, for a trained model."""
-    expected = [options.time, options.id, *(options.targets or []), *layout.TIME_NAMES]
+    expected = [options.time, options.id, *(options.targets or []), *roles.TIME_NAMES]
     expected += known.table if known else []
-    table = layout.open_table(source, options, expected, numeric=True, keep_gaps=True)
+    table = open_table(source, options, expected, numeric=True, keep_gaps=True)
+    as_given = table.names
     time, id, values, targets = _match(table, known) if known else _choose(table, options)
     limits.check(len(values), limits.SERIES_INPUTS, f"{table.source}: columns")
     names = known.values if known else [table.names[i] for i in values]
@@ -93,10 +96,10 @@ def read_recording(source: Source, options: SeriesOptions, known: Columns | None
         where = f"{table.source}, column {table.names[time]!r}"
         times, clock = parse_times(texts[0], lines.tolist(), options, decimal, where)
     repairs = grid.Repairs()
-    groups = {}
+    groups, keys = {}, roles.series_names(table, time)
     for name, rows in group_rows(texts[1]).items() if id is not None else [(None, slice(None))]:
         own = times[rows] if time is not None else np.arange(len(lines[rows]), dtype=float)
-        order = grid.time_order(own, lines[rows], table.source, repairs)
+        order = grid.time_order(own, lines[rows], table.source, repairs, keys)
         groups[name] = own[order], numbers[rows][order]
         for column in np.flatnonzero(np.isnan(groups[name][1]).all(axis=0)):
             whose = f" for the series {name!r}" if name else ""
@@ -118,12 +121,13 @@ def read_recording(source: Source, options: SeriesOptions, known: Columns | None
         log.warning(f"{table.source}: read at even steps of {clock.show_step(step)}; {report}")
 
     time_name, id_name = (None if i is None else table.names[i] for i in (time, id))
-    columns = Columns(names, targets, time_name, id_name, table.names, clock.kind, step)
-    done["repeated times"] = len(repairs.repeated_lines)
+    columns = Columns(names, targets, time_name, id_name, as_given, clock.kind, step)
+    if repairs.repeated_lines:
+        done["repeated times"] = len(repairs.repeated_lines)
     return Recording(series, replace(known, step=step) if known else columns, clock, done)
 
 
-def _without_footer(table: layout.Table, time: int) -> Iterator[Row]:
+def _without_footer(table: Table, time: int) -> Iterator[Row]:
     """The rows, less those at the end that have a word, such as Total, in place of a time."""
     rows = table.rows
     held: list[Row] = []
@@ -142,62 +146,23 @@ def _without_footer(table: layout.Table, time: int) -> Iterator[Row]:
     return kept()
 
 
-def read_columns(
-    table: layout.Table, numeric: list[int], keys: Sequence[int | None], decimal: str
-) -> tuple[Array, Array, list[list[str]]]:
-    """Line numbers, the `numeric` columns as [rows, columns], and the `keys` columns as text."""
-    lines, blocks, keyless = [], [], []
-    texts: list[list[str]] = [[] for _ in keys]
-    needed = [key for key in keys if key is not None]
-    while rows := list(itertools.islice(table.rows, 65_536)):
-        for key in needed:
-            keyless += [line for line, cells in rows if not cells[key]]
-            rows = [row for row in rows if row[1][key]]
-        own = [line for line, _ in rows]
-        columns = [
-            parse_numbers(
-                [cells[i] for _, cells in rows],
-                own,
-                decimal,
-                f"{table.source}, column {table.names[i]!r}",
-            )
-            for i in numeric
-        ]
-        lines.append(np.array(own, int))
-        blocks.append(np.stack(columns, axis=1))
-        for text, position in zip(texts, keys, strict=True):
-            text += [] if position is None else [cells[position] for _, cells in rows]
-    if keyless:
-        names = " or ".join(repr(table.names[key]) for key in needed)
-        log.warning(
-            f"{table.source}: skipped {on_lines(sorted(keyless))}, with nothing under {names}"
-        )
-    if not sum(map(len, lines)):
-        raise SeqkitError(f"{table.source}: there are no rows under the header")
-    return np.concatenate(lines), np.concatenate(blocks), texts
-
-
-def group_rows(ids: list[str]) -> dict[str, Array]:
-    """The rows of each id, in order of first appearance."""
-    rows: dict[str, list[int]] = {}
-    for row, name in enumerate(ids):
-        rows.setdefault(name, []).append(row)
-    return {name: np.array(own) for name, own in rows.items()}
-
-
 Picked = tuple[int | None, int | None, list[int], int]  # time, id, values, and how many are targets
 
 
-def _choose(table: layout.Table, options: SeriesOptions) -> Picked:
+def _choose(table: Table, options: SeriesOptions) -> Picked:
     id = table.column(options.id, "data.id") if options.id else None
     inputs = [table.column(name, "data.inputs") for name in options.inputs]
     targets = [table.column(name, "data.targets") for name in options.targets or []]
-    time = table.column(options.time, "data.time") if options.time else layout.time_column(table)
-    if time in (id, *inputs, *targets) and not options.time:
+    taken = (id, *inputs, *targets)
+    parts = [] if options.time else join_time_parts(table, taken)
+    time: int | None = len(table.names) - 1
+    if options.time:
+        time = table.column(options.time, "data.time")
+    elif not parts and (time := roles.time_column(table)) in taken:
         time = None
     if not targets:
-        others = [i for i in range(len(table.names)) if i not in (time, id, *inputs)]
-        numeric = set(numeric_columns(table)) - {layout.index_column(table)}
+        others = [i for i in range(len(table.names)) if i not in (time, id, *inputs, *parts)]
+        numeric = set(numeric_columns(table)) - {roles.index_column(table)}
         targets = [i for i in others if i in numeric]
         if unused := [table.names[i] for i in others if i not in numeric and table.values(i)]:
             log.warning(
@@ -211,7 +176,8 @@ def _choose(table: layout.Table, options: SeriesOptions) -> Picked:
     return time, id, values, len(set(targets))
 
 
-def _match(table: layout.Table, known: Columns) -> Picked:
+def _match(table: Table, known: Columns) -> Picked:
+    in_parts = known.time is not None and known.time not in known.table
     if not table.has_header:
         timed = [known.time or "time", *known.values]
         fitting = [n for n in (known.values, known.table, timed) if len(n) == len(table.names)]
@@ -221,15 +187,17 @@ def _match(table: layout.Table, known: Columns) -> Picked:
                 f"but the model reads {some(known.values, 20)}"
             )
         table.names = fitting[0]
+    if in_parts:
+        join_time_parts(table, ())
     values = [table.column(name, "the model was trained on it") for name in known.values]
     time = table.find([known.time] if known.time else [])
-    if time is None and (time := layout.time_column(table)) in values:
+    if time is None and (time := roles.time_column(table)) in values:
         time = None
     return time, table.find([known.id] if known.id else []), values, known.targets
 
 
 def _step(
-    usual: float, clock: Clock, options: SeriesOptions, known: Columns | None, table: layout.Table
+    usual: float, clock: Clock, options: SeriesOptions, known: Columns | None, table: Table
 ) -> float:
     if clock.kind == "rows":
         return 1.0

@@ -51,7 +51,7 @@ class Clock:
         if self.kind == "seconds":
             unit = next((u for u in ("d", "h", "min") if step % _SECONDS[u] == 0), "s")
             return f"{step / _SECONDS[unit]:g}{unit}"
-        return f"{step:g}{' months' * (self.kind == 'months')}"
+        return f"{step:g} month{'s' * (step != 1)}" if self.kind == "months" else f"{step:g}"
 
 
 def parse_step(step: float | str) -> float:

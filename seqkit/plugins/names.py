@@ -4,6 +4,8 @@ import functools
 import unicodedata
 
 import seqkit
+from seqkit.config import Settings
+from seqkit.data.labelled import Labelled
 from seqkit.plugins.classify import Classify
 
 _PUNCTUATION = (
@@ -24,6 +26,12 @@ class Names(Classify):
         else:
             plain = "".join(map(_plain, unicodedata.normalize("NFC", text)))
         return " ".join((plain if self.config.data.keep_case else plain.casefold()).split())
+
+    def defaults(self, train: Labelled) -> Settings:
+        defaults = super().defaults(train)
+        if self.config.with_defaults(defaults).model.markov:
+            defaults["model"]["ngrams"] = 0  # on names, the chains leave them nothing to add
+        return defaults
 
     def pieces(self, text: str) -> list[str]:
         """A full name is also judged word by word: training data mostly holds single names."""

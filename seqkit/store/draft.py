@@ -8,6 +8,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from seqkit import __version__
 from seqkit.errors import SeqkitError
 from seqkit.store import run
 from seqkit.store.atomic import PARTIAL
@@ -23,6 +24,11 @@ def resumable(parent: Path, out: Path | None) -> Path | None:
     if out:
         return out if out.is_dir() else None
     return next(reversed(versions(parent)), None)
+
+
+def begun_by_other_release(folder: Path) -> bool:
+    plan = folder / _PLAN
+    return plan.exists() and json.loads(plan.read_bytes()).get("release") != __version__
 
 
 def is_being_trained(folder: Path) -> bool:
@@ -75,13 +81,13 @@ class Draft:
         """Record what is being trained, or refuse if this folder began as something else."""
         plan = json.loads(json.dumps(plan))
         if not (self.folder / _PLAN).exists():
-            run.write_json(self.folder / _PLAN, plan)
+            run.write_json(self.folder / _PLAN, plan | {"release": __version__})
             return
         began = json.loads((self.folder / _PLAN).read_bytes())
         changes = [
-            f"{key} has changed" if " " in key else f"{key} was {began.get(key)}, is now {value}"
+            f"{key} has changed" if " " in key else f"{key} was {began[key]}, is now {value}"
             for key, value in plan.items()
-            if began.get(key) != value
+            if began.get(key, value) != value  # an earlier release may not have had the key
         ]
         if changes:
             raise SeqkitError(f"{self.folder} cannot be resumed: {'; '.join(changes)}")

@@ -12,9 +12,9 @@ from seqkit import limits
 from seqkit.arrays import Array, log_softmax
 from seqkit.config import Config, ModelConfig, Pooling, Share, TrainConfig
 from seqkit.data.batch import IGNORE
+from seqkit.data.cells import fold
 from seqkit.data.examples import Examples, Ragged
 from seqkit.data.labelled import Labelled
-from seqkit.data.layout import fold
 from seqkit.data.splits import Split
 from seqkit.errors import SeqkitError, log, some
 from seqkit.task.base import Metrics, Result, Task
@@ -71,6 +71,12 @@ class Classifier(Task[Labelled]):
         """Uncalibrated scores [inputs, voices, labels]."""
 
     def split(self, data: Labelled, split: Split) -> list[Labelled]:
+        labels = len(set(data.labels))
+        if labels > max(50, 0.9 * len(data)) and not self.config.data.label:
+            raise SeqkitError(
+                f"{len(data):,} rows have {labels:,} different labels, such as {data.labels[0]!r}. "
+                "Set data.label to the column that holds the classes"
+            )
         return [
             data.take(rows) for rows in split.stratified(map(self.key, data.inputs), data.labels)
         ]

@@ -11,14 +11,13 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from seqkit import __version__, limits
-from seqkit.arrays import Array, log_softmax
+from seqkit.arrays import Array
 from seqkit.config import Config, Count, DataConfig, Settings
-from seqkit.data.batch import IGNORE, Batch
+from seqkit.data.batch import Batch
 from seqkit.data.corpus import LINE_END, Corpus, read_corpus
-from seqkit.data.examples import Ragged
 from seqkit.data.rows import Source
 from seqkit.data.splits import Split
-from seqkit.data.streams import Stream, steps_at_once
+from seqkit.data.streams import Stream
 from seqkit.data.vocab import UNKNOWN, Vocab
 from seqkit.errors import SeqkitError, some
 from seqkit.task.base import Metrics, Result, Task
@@ -26,6 +25,7 @@ from seqkit.task.decoding import Decoder, Decoding
 from seqkit.task.engine import Engine
 from seqkit.task.figures import Figure, Table
 from seqkit.task.language_defaults import language_defaults
+from seqkit.task.logprobs import target_logprobs, text_logprobs
 from seqkit.task.spec import NetworkSpec, Part
 from seqkit.task.tokens import TokenData, TokenModel, as_texts, join_words, split_text
 
@@ -115,7 +115,7 @@ class LanguageModelTask(Task[Corpus]):
 
     def evaluate(self, engine: Engine, data: Corpus) -> Metrics:
         def total(batches: Iterator[Batch]) -> float:
-            return sum(float(logs.sum()) for logs in _target_logprobs(engine, batches))
+            return sum(float(logs.sum()) for logs in target_logprobs(engine, batches))
 
         return _metrics(-sum(engine.map(total, self.encode(data).passes(16))), len(data))
 
@@ -191,27 +191,16 @@ class LanguageModelTask(Task[Corpus]):
         if not texts:
             return []
         tokens = [self.tokens(text) for text in texts]
-        ids = Ragged.of([self.vocab.encode([LINE_END, *own]) for own in tokens])
-
-        def logprobs(rows: Array) -> Array:
-            inputs, targets = ids.padded(rows)[:, :-1], ids.padded(rows, IGNORE)[:, 1:]
-            size = steps_at_once(len(rows), len(self.vocab))
-            batches = (
-                Batch(inputs[:, i : i + size], targets[:, i : i + size], continues=i > 0)
-                for i in range(0, inputs.shape[1], size)
-            )
-            return np.hstack([np.empty((len(rows), 0)), *_target_logprobs(engine, batches)])
-
-        results: list[Result] = [{"input": text} for text in texts]
-        batches = ids.batches(64)
-        for rows, found in zip(batches, engine.map(logprobs, batches), strict=True):
-            for row, logs in zip(rows, found, strict=True):
-                results[row] |= {"logprob": float(logs.sum()), "tokens": len(tokens[row])}
-                if unknown := self.vocab.unknown(tokens[row]):
-                    results[row]["unknown"] = unknown
-                if per_token:
-                    pairs = zip(tokens[row], logs.tolist(), strict=False)
-                    results[row]["per_token"] = [{"token": t, "logprob": p} for t, p in pairs]
+        ids = [self.vocab.encode([LINE_END, *own]) for own in tokens]
+        found = text_logprobs(engine, ids, len(self.vocab))
+        results: list[Result] = []
+        for text, own, logs in zip(texts, tokens, found, strict=True):
+            results.append({"input": text, "logprob": float(logs.sum()), "tokens": len(own)})
+            if unknown := self.vocab.unknown(own):
+                results[-1]["unknown"] = unknown
+            if per_token:
+                pairs = zip(own, logs.tolist(), strict=True)
+                results[-1]["per_token"] = [{"token": t, "logprob": p} for t, p in pairs]
         return results
 
     def predict(self, engine: Engine, inputs: str | Iterable[str], top: int = 3) -> list[Result]:
@@ -258,16 +247,6 @@ class LanguageModelTask(Task[Corpus]):
     def inspect(self, parts: Mapping[str, Corpus]) -> dict[str, Any]:
         unknown = {name: self.vocab.unknown(part.counts()) for name, part in parts.items()}
         return {"vocab": len(self.vocab), "unknown tokens": unknown}
-
-
-def _target_logprobs(engine: Engine, batches: Iterable[Batch]) -> Iterator[Array]:
-    """For each batch, the log-probability of each target, and 0 where it is not scored."""
-    state = None
-    for batch in batches:
-        scores, state = engine(batch.inputs, None, state if batch.continues else None)
-        scored = batch.targets != IGNORE
-        picked = np.take_along_axis(log_softmax(scores), (batch.targets * scored)[..., None], 2)
-        yield picked[..., 0] * scored
 
 
 def _metrics(total_loss: float, tokens: int) -> Metrics:

@@ -2,32 +2,65 @@
 
 import math
 
-from seqkit.config import Settings
+from seqkit.config import Settings, merge
+
+_LARGE_VOCAB = 2000
 
 
 def language_defaults(tokens: int, vocab: int, cell: str) -> Settings:
-    size = tokens / 1e6
-    repeats = tokens / vocab  # the fewer times a token comes, the sooner a model overfits
-    hidden = 64 * min(max(round(6.7 * size**0.2), 1), 8 if vocab < 2000 else 4)
-    scarcity = min(max(math.log10(40_000 / repeats), 0), 3)
-    bptt = min(64 if vocab < 2000 else 32, max(1, tokens // 8))
-    rows = min(max(8 * round(4 * size**0.8), 16), 128)
+    own = (_large_vocab if vocab >= _LARGE_VOCAB else _small_vocab)(tokens / 1e6, tokens / vocab)
+    bptt = min(own["train"]["bptt"], max(1, tokens // 8))
+    rows = min(max(8 * round(4 * (tokens / 1e6) ** 0.8), 16), 128)
+    train = {
+        "sampling": "sequential",
+        "batch_size": min(rows, max(1, tokens // (40 * bptt))),
+        "bptt": bptt,
+        "optimizer": "muon",
+        "warmup": 0.03,
+        "decay": "linear",
+    }
+    return merge(own, {"train": train | ({"lr": 0.004} if cell == "rnn" else {})})
+
+
+def _small_vocab(millions: float, repeats: float) -> Settings:
+    """Embedding and head are small and well trained here, so they move fast and do not decay."""
+    scarcity, hidden = _scarcity(repeats, 15_000), 64 * min(round(2.4 + 2 * millions), 8)
     return {
         "model": {
             "hidden": hidden,
-            "embedding": 64 if vocab < 2000 else 128,
+            "embedding": 64,
+            "dropout": round(0.15 * scarcity, 2),
+            "weight_dropout": round(min(0.3 * scarcity, 0.3), 1),
+        },
+        "train": {
+            "epochs": min(max(round(6 / millions), 1), 25),
+            "bptt": 64,
+            "lr": 0.03 if hidden <= 256 else 0.025,
+            "adam_boost": 2.0,
+            "adam_decay": False,
+            "weight_decay": round(0.07 + 0.1 * scarcity, 2),
+        },
+    }
+
+
+def _large_vocab(millions: float, repeats: float) -> Settings:
+    scarcity = _scarcity(repeats, 40_000)
+    return {
+        "model": {
+            "hidden": 64 * min(max(round(6.7 * millions**0.2), 1), 4),
+            "embedding": 128,
             "dropout": round(0.05 + 0.15 * scarcity, 2),
             "weight_dropout": round(min(0.3 * scarcity, 0.3), 1),
         },
         "train": {
-            "sampling": "sequential",
-            "epochs": min(max(round(6.6 / size), 1), 30 if vocab < 2000 else 5),
-            "batch_size": min(rows, max(1, tokens // (40 * bptt))),
-            "bptt": bptt,
-            "optimizer": "muon",
-            "lr": 0.004 if cell == "rnn" else 0.02 if vocab < 2000 else 0.01,
-            "warmup": 0.03,
-            "decay": "linear",
+            "epochs": min(max(round(6.6 / millions), 1), 5),
+            "bptt": 32,
+            "lr": 0.01,
             "weight_decay": round(0.1 + 0.1 * scarcity, 2),
         },
     }
+
+
+def _scarcity(repeats: float, plenty: int) -> float:
+    """From 0 to 3. The fewer times a token comes, the sooner a model overfits."""
+    return min(max(math.log10(plenty / repeats), 0), 3)

@@ -4,6 +4,7 @@ import itertools
 import math
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,10 +19,12 @@ from seqkit.data.labelled import Chunk, Labelled, read_labelled, read_texts
 from seqkit.data.rows import Source, describe
 from seqkit.data.vocab import Vocab, count_tokens
 from seqkit.errors import some
+from seqkit.task import markov
 from seqkit.task.base import Result
 from seqkit.task.classifier import Classifier, ClassifierConfig, ClassifierModel, Problems
 from seqkit.task.engine import Engine
 from seqkit.task.spec import NetworkSpec, Part
+from seqkit.task.text_defaults import text_defaults
 from seqkit.task.tokens import TokenData, TokenModel, as_texts, split_text
 
 _START, _END = 2, 3
@@ -36,6 +39,7 @@ class TextData(TokenData):
 class TextModel(TokenModel, ClassifierModel):
     boundaries: bool = False
     ngrams: Annotated[int, Field(ge=0, le=8)] = 0
+    markov: Annotated[int, Field(ge=0, le=8)] = 0
 
 
 class TextConfig(ClassifierConfig):
@@ -53,6 +57,8 @@ class ClassificationTask(Classifier):
         self.vocab = Vocab(specials=["<start>", "<end>"])
         self.column: str | None = None
         self.buckets = 0  # for hashed n-grams
+        self._train = Labelled([], [])
+        self._saved_windows: Array | None = None
 
     def normalize(self, text: str) -> str:
         """One spelling for texts that mean the same."""
@@ -85,50 +91,52 @@ class ClassificationTask(Classifier):
         self.buckets = self.buckets or _prime_below(
             min(max(counts.total(), 2**10), _NGRAM_WEIGHTS // min(len(self.labels), 32))
         )
-        self.column = train.column
+        self.column, self._train = train.column, train
         self._mean_length = counts.total() / len(train)
 
     def defaults(self, train: Labelled) -> Settings:
-        rows, tokens = len(train), len(train) * (self._mean_length + 2)
-        batch_size = 2 ** min(max(round(math.log2(rows) / 2), 4), 9)
-        return {
-            "model": {
-                "hidden": 128 if tokens > 2e4 else 64,
-                "embedding": 32,
-                "bidirectional": True,
-                "pooling": "max",
-                "boundaries": True,
-                "ngrams": 5 if self.config.data.unit == "char" else 2,
-                "dropout": 0.3,
-                "token_dropout": 0.08,
-            },
-            "train": {
-                "epochs": min(max(round(16 * (1.4e5 / tokens) ** 0.55), 1), 40),
-                "batch_size": batch_size,
-                "optimizer": "muon",
-                "lr": 0.01,
-                "warmup": 0.1,
-                "decay": "linear",
-                "weight_decay": 0.05,
-                "label_smoothing": 0.01,
-                "balance": 0.35,
-                "monitor": "accuracy",
-            },
-        }
+        tokens = len(train) * (self._mean_length + 2)
+        defaults = text_defaults(len(train), tokens, len(self.labels), self.config.data.unit)
+        if "ngrams" in self.config.model.model_fields_set and not self.config.model.ngrams:
+            defaults["model"]["markov"] = 0
+        return defaults
 
     def sequences(self, inputs: list[str]) -> Ragged:
         return self._encode(self._tokens(inputs))
 
     def network(self) -> NetworkSpec:
-        model, head = self.config.model, self.head()
-        if model.ngrams:
+        model, head, chains = self.config.model, self.head(), None
+        if model.markov:
+            chains = {"rows": len(self._chains["keys"]), "factors": markov.FACTORS[: model.markov]}
+            chains["prior"] = self._kept_prior().tolist()
+        if model.ngrams or chains:
             own = {"ngrams": model.ngrams, "buckets": self.buckets, "mix": self.mix}
-            head = Part("seqkit.models.ngrams:NgramHead", **head.options, **own)
+            head = Part("seqkit.models.ngrams:NgramHead", **head.options, **own, chains=chains)
         return NetworkSpec(model.input_part(len(self.vocab)), head)
+
+    def fixed_weights(self) -> Mapping[str, Array]:
+        chains = self._chains if self.config.model.markov else {}
+        return {f"head.chains.{name}": array for name, array in chains.items()}
+
+    @cached_property
+    def _chains(self) -> dict[str, Array]:
+        return markov.weight_table(self._windows, len(self.labels))
+
+    @cached_property
+    def _windows(self) -> Array:
+        """Counted on first use: `fit` comes before the defaults, which say how wide they are."""
+        if self._saved_windows is not None and not self._train:
+            return self._saved_windows
+        texts, truth = self.sequences(self._train.inputs), self._truth(self._train)[1]
+        return markov.count_windows(texts, truth, self.config.model.markov, self._saved_windows)
 
     @property
     def mix(self) -> list[float]:
-        return [0.35, 0.85] if self.config.model.ngrams else [1.0]
+        model = self.config.model
+        if model.markov:
+            share = 1 / math.sqrt(self.longest)  # the chains' scores grow with a text's length
+            return [0.35, 0.45, 0.6 * share] if model.ngrams else [0.65, 1.1 * share]
+        return [0.35, 0.85] if model.ngrams else [1.0]
 
     def scores(self, engine: Engine, inputs: list[str]) -> tuple[Array, Problems]:
         problems: Problems = {}
@@ -151,10 +159,14 @@ class ClassificationTask(Classifier):
 
     def _weigh(self, scores: Array, counts: list[int]) -> Array:
         """Add up the pieces' evidence. They are not independent, so n of them count as root n."""
-        prior = self.log_prior() * (1 - self.config.train.balance)
+        prior = self._kept_prior()
         sums = np.add.reduceat(log_softmax(scores) - prior, np.cumsum([0, *counts[:-1]]))
         weighed: Array = prior + sums / np.sqrt(counts)[:, None, None]
         return weighed
+
+    def _kept_prior(self) -> Array:
+        """The part of the labels' frequency that is in each voice's scores."""
+        return self.log_prior() * (1 - self.config.train.balance)
 
     def predict(
         self, engine: Engine, inputs: str | Iterable[str], top: int = 3, min_confidence: float = 0.0
@@ -171,12 +183,14 @@ class ClassificationTask(Classifier):
 
     def state(self) -> dict[str, Any]:
         own = {"vocab": self.vocab.to_json(), "column": self.column, "buckets": self.buckets}
-        return super().state() | own
+        windows = {"windows": self._windows} if self.config.model.markov else {}
+        return super().state() | own | windows
 
     def restore(self, state: dict[str, Any]) -> None:
         super().restore(state)
         self.vocab = Vocab.from_json(state["vocab"])
         self.column, self.buckets = state["column"], state["buckets"]
+        self._saved_windows = state.get("windows")
 
     def export_facts(self) -> dict[str, Any]:
         """`characters` stands in for `normalize`: what it makes of each character on its own."""

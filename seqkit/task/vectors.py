@@ -1,7 +1,6 @@
 """The base of classifiers for sequences of vectors, and for images read row by row."""
 
 import hashlib
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +16,8 @@ from seqkit.data import images
 from seqkit.data.examples import Ragged
 from seqkit.data.labelled import Chunk, Labelled, unify_labels
 from seqkit.data.rows import Source, describe
-from seqkit.data.vectors import Sequences, VectorOptions, read_sequences
+from seqkit.data.vectors import read_sequences
+from seqkit.data.vectors.sequences import Sequences, VectorOptions
 from seqkit.errors import SeqkitError, log
 from seqkit.task.base import Result
 from seqkit.task.classifier import (
@@ -29,6 +29,7 @@ from seqkit.task.classifier import (
 )
 from seqkit.task.engine import Engine
 from seqkit.task.spec import NetworkSpec, Part
+from seqkit.task.vector_defaults import vector_defaults
 
 
 class VectorData(VectorOptions):
@@ -194,7 +195,7 @@ class VectorTask(Classifier):
         self.background, self.scale = state["background"], np.array(state["scale"], np.float32)
 
     def _unlabelled(self, source: Source) -> Sequences:
-        found = read_sequences(source, self.config.data, self.features)
+        found = read_sequences(source, self.config.data, self.features, self.longest)
         found = found.test or found
         first, width = found.items[0], self.scale.shape[1]
         if self.image:
@@ -240,30 +241,3 @@ class VectorTask(Classifier):
             elif (np.abs(item) > 1e30).any():
                 problems[position] = "an infinite or huge value"
         return problems
-
-
-def vector_defaults(examples: int, steps: float, image: bool) -> Settings:
-    batch_size = 2 ** min(max(round(math.log2(examples) / 2) - 1, 4), 7)
-    updates = 2.7 * examples**0.62 + 400
-    return {
-        "model": {
-            "hidden": 128,
-            "bidirectional": True,
-            "pooling": "max" if image else "mean",
-            "stride": 1 if image else max(1, round(steps / 32)),
-            "projection": 128,
-            "dropout": 0.1 if examples > 2000 else 0.2,
-        },
-        "train": {
-            "epochs": max(2, round(updates / math.ceil(examples / batch_size))),
-            "batch_size": batch_size,
-            "optimizer": "muon",
-            "lr": 0.01 if examples > 2000 else 0.005,
-            "warmup": 0.05,
-            "decay": "linear",
-            "weight_decay": 0.05,
-            "label_smoothing": 0.1,
-            "augment": 0.12,
-            "monitor": "accuracy",
-        },
-    }

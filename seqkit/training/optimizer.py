@@ -50,13 +50,15 @@ class Optimizer:
         if clip and not (norm.is_cpu and norm.item() <= clip):  # looking would wait for a GPU
             torch._foreach_mul_(list(gradients.values()), clip / (norm + 1e-6).clamp(min=clip))
 
+        decay = self.config.weight_decay
         if self.config.optimizer == "muon":
             matrices = [
                 n for n, g in gradients.items() if n.startswith("backbone.") and g.ndim == 2
             ]
             for name in matrices:
                 self._muon(name, gradients.pop(name), lr)
-        (self._sgd if self.config.optimizer == "sgd" else self._adam)(gradients, lr)
+            lr, decay = lr * self.config.adam_boost, decay * self.config.adam_decay
+        (self._sgd if self.config.optimizer == "sgd" else self._adam)(gradients, lr, decay)
         for parameter in self.parameters.values():
             parameter.grad = None
         return norm
@@ -64,7 +66,7 @@ class Optimizer:
     def _slot(self, slot: str, names: Mapping[str, Tensor]) -> list[Tensor]:
         return [self.state[f"{slot}.{name}"] for name in names]
 
-    def _adam(self, gradients: dict[str, Tensor], lr: float) -> None:
+    def _adam(self, gradients: dict[str, Tensor], lr: float, decay: float) -> None:
         adam(
             [self.parameters[name] for name in gradients],
             list(gradients.values()),
@@ -78,17 +80,17 @@ class Optimizer:
             beta1=0.9,
             beta2=0.999,
             lr=lr,
-            weight_decay=self.config.weight_decay,
+            weight_decay=decay,
             eps=1e-8,
             maximize=False,
         )
 
-    def _sgd(self, gradients: dict[str, Tensor], lr: float) -> None:
+    def _sgd(self, gradients: dict[str, Tensor], lr: float, decay: float) -> None:
         sgd(
             [self.parameters[name] for name in gradients],
             list(gradients.values()),
             list(self._slot("mean", gradients)),
-            weight_decay=self.config.weight_decay,
+            weight_decay=decay,
             momentum=self.config.momentum,
             lr=lr,
             dampening=0.0,

@@ -135,6 +135,7 @@ def _inherited(config: Config, parent: Model) -> Settings:
             raise SeqkitError(
                 f"{key}: the train.init_from model has {saved[key]}, not {asked[key]}"
             )
-    train = parent.config.train.model_dump(include={"sampling", "optimizer", "weight_decay"})
+    kept = {"sampling", "optimizer", "weight_decay", "adam_boost", "adam_decay"}
+    train = parent.config.train.model_dump(include=kept)
     train["lr"] = parent.config.train.lr / 3
     return inherited | {"train": train}

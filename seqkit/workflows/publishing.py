@@ -1,6 +1,8 @@
 """Finished runs made the newest version of their name: by the learner, or by a rollback."""
 
+import json
 import shutil
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -66,11 +68,11 @@ def rollback(parent: str | Path, to: int | None = None) -> tuple[Path, Path]:
 
 def drop_old_learnt(parent: Path) -> None:
     """Keep the learner's newest versions. Those that people made are never touched."""
-    learnt = [
-        own
-        for own in versions(parent)
-        if is_finished(own) and b'"parent"' in (own / MANIFEST).read_bytes()
-    ]
+    learnt = []
+    for folder in versions(parent):
+        with suppress(OSError, ValueError):  # unfinished or damaged, so not known to be learnt
+            if "parent" in json.loads((folder / MANIFEST).read_bytes()):
+                learnt.append(folder)
     for folder in learnt[:-KEPT_LEARNT_VERSIONS]:
         (folder / MANIFEST).unlink()
         shutil.rmtree(folder)

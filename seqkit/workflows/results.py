@@ -1,4 +1,4 @@
-"""Predictions for a file, and results written to one."""
+"""Results written to a file."""
 
 import csv
 import functools
@@ -6,62 +6,21 @@ import io
 import itertools
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from seqkit.data.labelled import Chunk
-from seqkit.data.layout import is_number
+from seqkit.data.cells import is_number
 from seqkit.errors import SeqkitError
-from seqkit.inference.model import Model
 from seqkit.store.atomic import replacing
 from seqkit.task.base import Result
 
 Line = tuple[dict[str, str], Result]  # the input's own columns, and the result for it
 
-Answer = Callable[[Any], list[Result]]
-
-_REMEMBERED = 32_768  # texts repeat in real files, and memory must not grow with them
+REMEMBERED = 32_768  # texts repeat in real files, and memory must not grow with them
 _RISKY = frozenset("=+-@\t\r")  # how a formula may start
 
 as_json = json.JSONEncoder(ensure_ascii=False).encode
-
-
-def predict_file(
-    model: Model, input: str | os.PathLike[str], output: str | os.PathLike[str], **options: Any
-) -> None:
-    """Predict for a file of any size, into CSV or JSON Lines, keeping the input's columns."""
-    chunks = model.task.read_inputs(Path(input))
-    lines = lines_for(model, chunks, lambda inputs: model.predict(inputs, **options))
-    write_results(Path(output), lines, [Path(input)])
-
-
-def lines_for(model: Model, chunks: Iterable[Chunk], answer: Answer) -> Iterator[Line]:
-    """The network works on one chunk while the caller writes out the one before."""
-    answer = _remembering(answer) if model.task.takes_text else answer
-    with ThreadPoolExecutor(1) as worker:
-        begun = ((chunk, worker.submit(answer, chunk.inputs)) for chunk in chunks)
-        current = next(begun, None)
-        while current:
-            (chunk, results), current = current, next(begun, None)
-            names = _apart(chunk.names, ())
-            columns = (dict(zip(names, cells, strict=True)) for cells in chunk.cells)
-            yield from itertools.zip_longest(columns, results.result(), fillvalue={})
-
-
-def _remembering(answer: Answer) -> Answer:
-    """Answer each text once, and give the very same result when it comes again."""
-    known: dict[str, Result] = {}
-
-    def remembered(texts: list[str]) -> list[Result]:
-        if len(known) >= _REMEMBERED:
-            known.clear()
-        if new := [text for text in dict.fromkeys(texts) if text not in known]:
-            known.update(zip(new, answer(new), strict=True))
-        return [known[text] for text in texts]
-
-    return remembered
 
 
 def write_results(path: Path, lines: Iterable[Line], inputs: Iterable[Path] = ()) -> None:
@@ -77,7 +36,7 @@ def write_results(path: Path, lines: Iterable[Line], inputs: Iterable[Path] = ()
             _write_table(file, iter(lines), "," if kind == ".csv" else "\t")
         else:
             for columns, result in lines:
-                kept = dict(zip(_apart(columns, result), columns.values(), strict=True))
+                kept = dict(zip(apart(columns, result), columns.values(), strict=True))
                 file.write(as_json(kept | result) + "\n")
         file.detach()
 
@@ -88,13 +47,13 @@ def _write_table(file: io.TextIOWrapper, lines: Iterator[Line], separator: str) 
     keys = [*dict.fromkeys(key for cells in widest_first for key in cells)]
     if "input" in keys:  # these appear only where something is amiss, which may be further down
         keys = [*dict.fromkeys([*keys, "unknown" if "tokens" in keys else "error"])]
-    own = _apart(head[0][0], keys) if head else []
+    own = apart(head[0][0], keys) if head else []
     writer = csv.writer(file, delimiter=separator, lineterminator="\n")
     writer.writerow(_inert([*own, *keys]))
     written: dict[int, tuple[Result, list[Any]]] = {}  # holding a result keeps its id its own
     for columns, result in itertools.chain(head, lines):
         if id(result) not in written:
-            if len(written) >= _REMEMBERED:
+            if len(written) >= REMEMBERED:
                 written.clear()
             written[id(result)] = result, _inert(map(_cells(result).get, keys))
         cells = written[id(result)][1]
@@ -120,7 +79,7 @@ def _top_columns(count: int) -> list[tuple[str, str]]:
     return [(f"top_{rank}_label", f"top_{rank}_probability") for rank in range(1, count + 1)]
 
 
-def _apart(names: Iterable[str], taken: Iterable[str]) -> list[str]:
+def apart(names: Iterable[str], taken: Iterable[str]) -> list[str]:
     """The input's column names, with `input_` before any that is in use."""
     used, kept = set(taken), []
     for name in names:

@@ -9,8 +9,9 @@ from seqkit.data.rows import Source
 from seqkit.errors import log
 from seqkit.inference.model import Model, load
 from seqkit.recipes import Overrides, Recipe, load_config, recipe_name
-from seqkit.store.draft import resumable
+from seqkit.store.draft import begun_by_other_release, resumable
 from seqkit.store.finding import RUNS, is_finished
+from seqkit.store.run import CONFIG
 from seqkit.workflows.prepare import prepare
 
 if TYPE_CHECKING:
@@ -56,6 +57,8 @@ def run_into_folder(
     if earlier and is_finished(earlier):
         log.info(f"{earlier} is finished already")
         return earlier
+    if earlier and begun_by_other_release(earlier):  # whose defaults may not be today's
+        config = config.with_defaults(load_config(earlier / CONFIG).model_dump())
     job = prepare(config, given)  # first, so that a mistake shows before torch has loaded
 
     from seqkit.workflows.processes import together

@@ -1,6 +1,6 @@
 """Write a small run of each task in the current format: python tests/saved_runs/make.py
 
-Run it once when the format's number goes up. The folders of earlier formats stay as they are.
+Run it when the format's number goes up, or a job is added here. Existing folders stay as they are.
 """
 
 import json
@@ -19,6 +19,8 @@ images = np.random.default_rng(0).random((40, 8, 8)).round(2)
 SHAPE = {"data.lookback": 8, "data.horizon": 2}
 JOBS = {
     "classify": ("classify", LABELLED[:45], {}, ["Rostov", "", "a☃ez"]),
+    "classify-chains": ("classify", LABELLED[:45], {"model.markov": 3}, ["Rostov", "", "a☃ez"]),
+    "names-chains": ("names", LABELLED[:45], {"model.markov": 5}, ["Ana de Martinez"]),
     "names": ("names", LABELLED[:45], {}, ["Ślusarini", "Ana de Martinez"]),
     "lm": ("lm", POEM[:40], {}, ["the c", ""]),
     "pinyin": ("pinyin", ["ni3 hao3 ma", "wo3 hen3 hao3"] * 20, {}, ["nǐ h", "你"]),
@@ -40,6 +42,8 @@ JOBS = {
 
 for name, (task, data, settings, inputs) in JOBS.items():
     folder = Path(__file__).with_name(f"format-{FORMAT}") / name
+    if folder.exists():
+        continue
     small = {"model.hidden": 4} | (
         {} if task in ("forecast", "vectors") else {"model.embedding": 4}
     )

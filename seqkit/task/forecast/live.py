@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from seqkit.arrays import Array
-from seqkit.data.layout import fold
+from seqkit.data.cells import fold
 from seqkit.data.series import Recording
 from seqkit.data.times import Clock
 from seqkit.data.windows import WARM_UP

@@ -1,0 +1,79 @@
+"""Sequences of vectors, from arrays, IDX, the UEA and UCR archives, tables and pictures."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from seqkit.data.files import files_in, format_of, read_lines
+from seqkit.data.images import IMAGE_FORMATS, read_image
+from seqkit.data.numbers import parse_numbers
+from seqkit.data.rows import Source
+from seqkit.data.vectors.arrays import from_arrays, read_array_file
+from seqkit.data.vectors.sequences import Sequences, VectorOptions
+from seqkit.data.vectors.tables import read_table
+from seqkit.errors import SeqkitError
+
+
+def read_sequences(
+    source: Source, options: VectorOptions, features: list[str] | None, steps: int = 0
+) -> Sequences:
+    """Read any of the formats. A long table's `features`, once known, are matched by name.
+
+    `steps` is given for data that may have no labels: it is how long the training series were.
+    """
+    if isinstance(source, tuple) and len(source) == 2:
+        return from_arrays({"x": source[0], "y": source[1]}, "the data")
+    if isinstance(source, Mapping) and {"x", "x_train"} & source.keys() and "id" not in source:
+        return from_arrays(source, "the data")
+    if not isinstance(source, Path):
+        if isinstance(source, Mapping) or hasattr(source, "columns"):
+            return read_table(source, options, features, steps)
+        return from_arrays({"x": source}, "the data")
+    if source.is_dir():
+        return _read_pictures(source)
+    kind = format_of(source)
+    if kind in IMAGE_FORMATS:
+        return Sequences([read_image(source)], names=[str(source)])
+    if kind == ".ts":
+        return _read_uea(source, options.encoding)
+    if kind in (".npz", ".npy") or re.search(r"idx\d|\.idx|ubyte", source.name):
+        return read_array_file(source)
+    return read_table(source, options, features, steps)
+
+
+def _read_pictures(folder: Path) -> Sequences:
+    """A folder of pictures, or a folder of such folders, each named for its label."""
+    labelled = sorted(p for p in folder.iterdir() if p.is_dir() and not p.name.startswith("."))
+    files = [
+        f for own in labelled or [folder] for f in files_in(own) if format_of(f) in IMAGE_FORMATS
+    ]
+    if not files:
+        raise SeqkitError(f"{folder}: the folder holds no PNG or JPEG files")
+    labels = [file.parent.name for file in files] if labelled else None
+    return Sequences([read_image(file) for file in files], labels, [str(file) for file in files])
+
+
+def _read_uea(path: Path, encoding: str) -> Sequences:
+    items, labels, labelled = [], [], True
+    for line, text in enumerate(read_lines(path, encoding), 1):
+        words = text.lower().split()
+        if words[:2] == ["@timestamps", "true"]:
+            raise SeqkitError(f"{path}, line {line}: time stamps are not read; use a long table")
+        labelled &= words[:2] != ["@classlabel", "false"]
+        if not words or words[0][0] in "#@%":
+            continue
+        parts = text.strip().split(":")
+        labels.append(parts.pop().strip() if labelled else "")
+        cells = [[cell.strip() for cell in part.split(",")] for part in parts]
+        if len({len(own) for own in cells}) != 1:
+            raise SeqkitError(
+                f"{path}, line {line}: it needs dimensions of one length, then a label"
+            )
+        items.append(
+            np.stack([parse_numbers(c, [line] * len(c), ".", str(path)) for c in cells], 1)
+        )
+    if not items:
+        raise SeqkitError(f"{path}: there are no rows")
+    return Sequences(items, labels if labelled else None)

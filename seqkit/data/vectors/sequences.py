@@ -1,0 +1,28 @@
+"""What every reader of vectors takes, and gives."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from seqkit.arrays import Array
+from seqkit.config import DataConfig
+from seqkit.data.cells import is_whole
+
+
+class VectorOptions(DataConfig):
+    id: str | None = None
+    time: str | None = None
+
+
+@dataclass
+class Sequences:
+    items: list[Array]  # each [steps], [steps, features] or [rows, columns, channels]
+    labels: list[str] | None = None
+    names: list[str] | None = None  # of the items
+    features: list[str] | None = None  # the columns of a long table
+    test: "Sequences | None" = None  # a test set in the same file
+
+
+def label_text(value: Any) -> str:
+    """`1.0` is the label `1`, as it is in a file of integers."""
+    text = value.decode() if isinstance(value, bytes) else str(value)
+    return str(int(float(text))) if "." in text and is_whole(text) else text
