@@ -161,7 +161,7 @@ def sooner(options):
 
     header("", "hidden", "epochs", "valid", "test", "seconds")
     for side, ladder in (
-        (ours, [(192, 1), (256, 1), (256, 2), (256, 3)]),
+        (ours, [(128, 1), (192, 1), (128, 2), (192, 2), (256, 2)]),
         (stock, [(256, 1), (384, 1), (256, 2), (384, 2), (384, 3)]),
     ):
         for size in ladder:

@@ -10,7 +10,8 @@ _MOST_CHAIN_CLASSES = 100
 
 
 def text_defaults(rows: int, tokens: float, classes: int, unit: str) -> Settings:
-    longest_ngram = 5 if unit == "char" else 2
+    # A chain over pairs of words votes against a telling word that it meets in new company.
+    longest_ngram, order = (5, 5) if unit == "char" else (2, 1)
     chains = tokens <= _MOST_CHAIN_TOKENS and classes <= _MOST_CHAIN_CLASSES
     return {
         "model": {
@@ -20,7 +21,7 @@ def text_defaults(rows: int, tokens: float, classes: int, unit: str) -> Settings
             "pooling": "max",
             "boundaries": True,
             "ngrams": longest_ngram,
-            "markov": longest_ngram if chains else 0,
+            "markov": order if chains else 0,
             "dropout": 0.3,
             "token_dropout": 0.08,
         },
