@@ -15,11 +15,12 @@ from sklearn.metrics import accuracy_score, f1_score
 
 import seqkit
 from seqkit.data.files import read_text
+from seqkit.plugins.pinyin import is_syllable
 from seqkit.workflows.prepare import prepare
 
 LAST_TENTH = {"data.split": [0.85, 0.05, 0.1]}
 LONGER = {"model.hidden": 640, "model.dropout": 0.15, "model.weight_dropout": 0.2}
-LONGER |= {"train.epochs": 10, "train.batch_size": 48, "train.weight_decay": 0.15}
+LONGER |= {"train.epochs": 10, "train.batch_size": 48, "train.weight_decay": 0.15, "train.lr": 0.02}
 
 
 def seeds(task, settings, options):
@@ -90,11 +91,18 @@ def labels(options):
         against_linear_peers("classify", {"data.path": path}, options)
 
 
+def real_syllables(run):
+    """Of about 200,000 sampled freely. A run's own sample is too small to show 0.01%."""
+    samples = seqkit.load(run["folder"]).generate("", k=2000, samples=384, seed=0)
+    syllables = [word for sample in samples for word in sample["text"].split()[:-1]]
+    return statistics.fmean(map(is_syllable, syllables))
+
+
 def language_rows(task, path, variants, options, order=None):
     header("", "valid", "test", "seconds", "real syllables")
     for name, settings in variants.items():
         runs = seeds(task, {"data.path": path} | settings, options)
-        real = mean(column(runs, "real_syllables"), 5) if task == "pinyin" else ""
+        real = mean([*map(real_syllables, runs)], 5) if task == "pinyin" else ""
         row(
             name,
             mean(column(runs, "loss", "valid")),

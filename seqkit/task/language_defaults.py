@@ -24,7 +24,7 @@ def language_defaults(tokens: int, vocab: int, cell: str) -> Settings:
 
 def _small_vocab(millions: float, repeats: float) -> Settings:
     """Embedding and head are small and well trained here, so they move fast and do not decay."""
-    scarcity, hidden = _scarcity(repeats, 15_000), 64 * min(round(2.4 + 2 * millions), 8)
+    scarcity, hidden = _scarcity(repeats, 15_000), 64 * min(round(2.4 + 2.3 * millions), 8)
     return {
         "model": {
             "hidden": hidden,
