@@ -23,7 +23,10 @@ def language_defaults(tokens: int, vocab: int, cell: str) -> Settings:
 
 
 def _small_vocab(millions: float, repeats: float) -> Settings:
-    """Embedding and head are small and well trained here, so they move fast and do not decay."""
+    """Embedding and head are small here, so they move fast.
+
+    With plenty of text they do not decay either, so that the model can rule a token out.
+    """
     scarcity, hidden = _scarcity(repeats, 15_000), 64 * min(round(2.4 + 2.3 * millions), 8)
     return {
         "model": {
@@ -37,7 +40,7 @@ def _small_vocab(millions: float, repeats: float) -> Settings:
             "bptt": 64,
             "lr": 0.03 if hidden <= 256 else 0.025,
             "adam_boost": 2.0,
-            "adam_decay": False,
+            "adam_decay": scarcity > 0,
             "weight_decay": round(0.07 + 0.1 * scarcity, 2),
         },
     }
