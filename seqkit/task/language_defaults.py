@@ -36,7 +36,7 @@ def _small_vocab(millions: float, repeats: float) -> Settings:
             "weight_dropout": round(min(0.3 * scarcity, 0.3), 1),
         },
         "train": {
-            "epochs": min(max(round(6 / millions), 1), 25),
+            "epochs": min(max(round((6 if scarcity else 8) / millions), 1), 25),
             "bptt": 64,
             "lr": 0.03 if hidden <= 256 else 0.025,
             "adam_boost": 2.0,
