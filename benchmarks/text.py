@@ -21,6 +21,7 @@ from seqkit.workflows.prepare import prepare
 LAST_TENTH = {"data.split": [0.85, 0.05, 0.1]}
 LONGER = {"model.hidden": 640, "model.dropout": 0.15, "model.weight_dropout": 0.2}
 LONGER |= {"train.epochs": 10, "train.batch_size": 48, "train.weight_decay": 0.15, "train.lr": 0.02}
+LONGER |= {"train.adam_decay": False}
 
 
 def seeds(task, settings, options):

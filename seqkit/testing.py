@@ -6,7 +6,10 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from seqkit.inference.model import load
+from seqkit.jsontext import as_json
 from seqkit.recipes import Overrides, Recipe, load_config
 from seqkit.store.run import GRAPH
 from seqkit.workflows.prepare import prepare
@@ -27,7 +30,7 @@ def check_task(recipe: Recipe, overrides: Overrides = (), *, needs_onnx: bool = 
         inputs = trained.task.sample_inputs(valid)
         _expect(len(inputs) > 0, "sample_inputs gave nothing to predict for")
         results = trained.predict(inputs)
-        assert_same(json.loads(json.dumps(results)), results, "results are not plain JSON")
+        assert_same(json.loads(as_json(results)), results, "results are not plain JSON")
         assert_same(trained.predict(inputs), results, "a second prediction differs")
 
         model = load(trained.folder.rename(Path(scratch, "moved")))
@@ -58,6 +61,6 @@ def assert_same(got: Any, wanted: Any, problem: str) -> None:
         for one, other in zip(got, wanted, strict=True):
             assert_same(one, other, problem)
         return
-    numbers = isinstance(got, float) and isinstance(wanted, float)
+    numbers = isinstance(got, float | np.floating) and isinstance(wanted, float | np.floating)
     close = numbers and math.isclose(got, wanted, rel_tol=1e-3, abs_tol=1e-4)
     _expect(close or got == wanted, f"{problem}: {got!r} instead of {wanted!r}")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from support import (
     LABELLED,
     POEM,
@@ -67,6 +68,58 @@ def test_the_check_catches_a_task_whose_results_depend_on_the_batch():
 
     with pytest.raises(AssertionError, match="alone and in a batch"):
         check_task({"task": "leaky", "data": {"path": data_for("classify")}}, QUICK)
+
+
+def test_a_task_predicts_a_number_with_built_in_parts_and_may_leave_it_as_numpy():
+    @seqkit.register_task("share-of-ones")
+    class ShareOfOnes(seqkit.Task):
+        def read(self, source):
+            return source.read_text().split()
+
+        def split(self, data, split):
+            return [data[:200], data[200:228], data[228:]]
+
+        def fit(self, train, valid): ...
+
+        def ids(self, texts):
+            return seqkit.Ragged.of([np.array([*text], int) + 2 for text in texts])
+
+        def truth(self, texts):
+            return np.array([text.count("1") / 8 for text in texts])
+
+        def encode(self, data):
+            return seqkit.Examples(self.ids(data), self.truth(data))
+
+        def network(self):
+            tokens = seqkit.Part("seqkit:TokenInput", tokens=4, embedding=4)
+            return seqkit.NetworkSpec(tokens, seqkit.Part("seqkit:LabelHead", classes=1))
+
+        def evaluate(self, engine, data):
+            return {"mae": np.abs(engine.each(self.ids(data))[:, 0] - self.truth(data)).mean()}
+
+        def state(self):
+            return {}
+
+        def restore(self, state): ...
+
+        def predict(self, engine, inputs):
+            return [{"share": share} for share in engine.each(self.ids(inputs))[:, 0]]
+
+    bits = [f"{n:08b}" for n in random.Random(0).sample(range(256), 256)]
+    recipe = {"task": "share-of-ones", "data": {"path": write("bits.txt", "\n".join(bits))}}
+    model = seqkit.run(recipe, QUICK | {"train.epochs": 30, "train.lr": 0.01, "model.hidden": 16})
+    assert model.metrics["test"]["mae"] < 0.03  # always saying a half would miss by 0.14
+    seqkit.predict_file(model, write("new.txt", "11110011\n"), "out.jsonl")
+    assert json.loads(Path("out.jsonl").read_text())["share"] == pytest.approx(0.75, abs=0.06)
+
+
+def test_the_padding_of_real_targets_is_not_scored():
+    ids = seqkit.Ragged.of([np.array([2]), np.array([2, 3])])
+    (batch,) = seqkit.Examples(ids, seqkit.Ragged.of([[1.0], [2.0, 3.0]])).evaluation()
+    head, prediction = seqkit.TokenHead(4, 1), torch.zeros(2, 2, 1)
+    targets = torch.from_numpy(batch.targets)
+    assert (batch.scored, head.loss(prediction, targets).item()) == (3, 1 + 4 + 9)
+    assert head.hits(prediction, targets) is None
 
 
 def test_a_plugin_file_trains_and_its_run_says_what_to_pass():

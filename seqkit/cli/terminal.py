@@ -1,10 +1,11 @@
 """Results go to standard output, all else to standard error, and users' text stays text."""
 
-import json
 import logging
 import re
 import sys
 from typing import TYPE_CHECKING, Any
+
+from seqkit.jsontext import as_json
 
 if TYPE_CHECKING:
     from seqkit.task.figures import Table
@@ -22,16 +23,12 @@ def show(text: str = "") -> None:
     print(printable(text))
 
 
-def json_line(result: Any) -> str:
-    return json.dumps(result, ensure_ascii=False, default=str)
-
-
 def show_json(result: Any) -> None:
-    show(json_line(result))
+    show(as_json(result))
 
 
-def show_either(as_json: bool, result: Any, text: str) -> None:
-    show(json_line(result) if as_json else text)
+def show_either(json: bool, result: Any, text: str) -> None:
+    show(as_json(result) if json else text)
 
 
 def tell(text: str) -> None:

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from seqkit.cli import options as shared
-from seqkit.cli.terminal import json_line, show, show_either, show_json, show_table
+from seqkit.cli.terminal import show, show_either, show_json, show_table
 from seqkit.errors import SeqkitError, log, some
+from seqkit.jsontext import as_json
 
 if TYPE_CHECKING:
     from seqkit.inference.model import Model
@@ -148,6 +149,6 @@ def _answer(
     if output:
         write_results(output, lines, [input] if input else map(Path, texts or ()))
         return
-    as_line = json_line if json else describe
+    as_line = as_json if json else describe
     for _, result in lines:
         show(as_line(result))

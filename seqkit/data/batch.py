@@ -10,7 +10,12 @@ from seqkit.arrays import Array
 from seqkit.config import TrainConfig
 from seqkit.errors import SeqkitError
 
-IGNORE = -100  # an integer target that is not scored; for real numbers, NaN does the same
+IGNORE = -100
+
+
+def unscored(targets: Array) -> float:
+    """What stands among these targets for one that does not count."""
+    return np.nan if targets.dtype.kind == "f" else IGNORE
 
 
 @dataclass(frozen=True)
@@ -34,9 +39,7 @@ class Batch:
         targets = self.targets[rows]
         if not len(targets):
             rows = slice(0, 1)
-            targets = np.full_like(
-                self.targets[rows], np.nan if targets.dtype.kind == "f" else IGNORE
-            )
+            targets = np.full_like(self.targets[rows], unscored(targets))
         lengths = None if self.lengths is None else self.lengths[rows]
         return Batch(self.inputs[rows], targets, lengths, self.continues)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from seqkit.arrays import Array
 from seqkit.config import TrainConfig
-from seqkit.data.batch import IGNORE, Batch, Epoch, check_sampling
+from seqkit.data.batch import Batch, Epoch, check_sampling, unscored
 
 _BATCH_STEPS = 65_536  # rows times steps, so that one long row cannot blow up a batch
 _BUCKET_BATCHES = 16  # batches sorted together: more would pad less, but mix less too
@@ -28,7 +28,7 @@ class Ragged:
     def __len__(self) -> int:
         return len(self.lengths)
 
-    def padded(self, rows: Array, fill: int = 0) -> Array:
+    def padded(self, rows: Array, fill: float = 0) -> Array:
         """These rows as [rows, longest, ...]."""
         lengths = self.lengths[rows]
         steps = np.arange(lengths.max())
@@ -83,7 +83,7 @@ class Examples:
 
     def _batch(self, rows: Array) -> Batch:
         if isinstance(self.targets, Ragged):
-            targets = self.targets.padded(rows, IGNORE)
+            targets = self.targets.padded(rows, unscored(self.targets.values))
         else:
             targets = self.targets[rows]
         return Batch(self.inputs.padded(rows), targets, self.inputs.lengths[rows])

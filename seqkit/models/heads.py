@@ -11,8 +11,7 @@ from seqkit.models.dropout import Dropout
 class Head(nn.Module):
     """The base of every head. One is built as `Head(size, **options)`.
 
-    As it stands it scores classes on the last axis; a head for anything else overrides `loss`
-    and `hits`.
+    Whole-number targets are classes, scored on the last axis. Real ones are met by least squares.
     """
 
     def forward(self, outputs: Tensor, lengths: Tensor | None, inputs: Tensor) -> Tensor:
@@ -21,12 +20,19 @@ class Head(nn.Module):
 
     def loss(self, prediction: Tensor, targets: Tensor) -> Tensor:
         """The sum over the targets that count."""
+        if targets.is_floating_point():
+            return misses(prediction, targets).square().sum()
         scores = prediction.flatten(0, -2)
         return nn.functional.cross_entropy(scores, targets.flatten().long(), reduction="sum")
 
     def hits(self, prediction: Tensor, targets: Tensor) -> Tensor | None:
         """How many targets were right, or None where that has no meaning."""
-        return (prediction.argmax(-1) == targets).sum()
+        return None if targets.is_floating_point() else (prediction.argmax(-1) == targets).sum()
+
+
+def misses(prediction: Tensor, targets: Tensor) -> Tensor:
+    """How far off each real number is, or 0 where its target is NaN and does not count."""
+    return torch.where(targets.isnan(), 0, prediction.reshape(targets.shape) - targets)
 
 
 class TokenHead(Head):
@@ -76,6 +82,8 @@ class LabelHead(Head):
         return scores
 
     def loss(self, prediction: Tensor, targets: Tensor) -> Tensor:
+        if targets.is_floating_point():
+            return super().loss(prediction, targets)
         return nn.functional.cross_entropy(
             prediction + self.prior,
             targets.long(),

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from seqkit.models.dropout import Dropout
-from seqkit.models.heads import Head
+from seqkit.models.heads import Head, misses
 from seqkit.models.inputs import Input
 
 
@@ -39,11 +39,8 @@ class _ForecastHead(Head):
         self.squared = loss == "mse"
 
     def loss(self, prediction: Tensor, targets: Tensor) -> Tensor:
-        error = torch.where(targets.isnan(), 0, prediction - targets)
-        return (error.square() if self.squared else error.abs()).sum()
-
-    def hits(self, prediction: Tensor, targets: Tensor) -> None:
-        return None
+        errors = misses(prediction, targets)
+        return (errors.square() if self.squared else errors.abs()).sum()
 
 
 class StepHead(_ForecastHead):

@@ -15,6 +15,7 @@ from starlette.exceptions import HTTPException
 
 from seqkit import __version__, limits
 from seqkit.errors import SeqkitError
+from seqkit.jsontext import plain
 from seqkit.server import bodies
 from seqkit.server.batching import Workers
 from seqkit.server.guard import Access, Guard
@@ -128,7 +129,7 @@ def create_app(service: Service, access: Access | None = None) -> FastAPI:
 
 
 def _json(content: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response:
-    return Response(json.dumps(content), status, headers, "application/json")
+    return Response(json.dumps(content, default=plain), status, headers, "application/json")
 
 
 async def _refuse(_: Request, error: Exception) -> Response:

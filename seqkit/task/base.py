@@ -1,6 +1,5 @@
 """The contract between a task and the core. A task says what; the core does how."""
 
-import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from pathlib import Path
@@ -15,6 +14,7 @@ from seqkit.data.labelled import Chunk, read_texts
 from seqkit.data.rows import Source
 from seqkit.data.splits import Split
 from seqkit.errors import SeqkitError
+from seqkit.jsontext import as_json
 from seqkit.task.engine import Engine
 from seqkit.task.figures import Figure
 from seqkit.task.spec import NetworkSpec
@@ -139,4 +139,4 @@ class Task(ABC, Generic[Data]):
 
     def describe(self, result: Result) -> str:
         """One result of `predict` as a line for people."""
-        return json.dumps(result, ensure_ascii=False)
+        return as_json(result)

@@ -4,7 +4,6 @@ import csv
 import functools
 import io
 import itertools
-import json
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import Any
 
 from seqkit.data.cells import is_number
 from seqkit.errors import SeqkitError
+from seqkit.jsontext import as_json
 from seqkit.store.atomic import replacing
 from seqkit.task.base import Result
 
@@ -19,8 +19,6 @@ Line = tuple[dict[str, str], Result]  # the input's own columns, and the result 
 
 REMEMBERED = 32_768  # texts repeat in real files, and memory must not grow with them
 _RISKY = frozenset("=+-@\t\r")  # how a formula may start
-
-as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def write_results(path: Path, lines: Iterable[Line], inputs: Iterable[Path] = ()) -> None:
