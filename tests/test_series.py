@@ -162,6 +162,13 @@ def test_a_bad_cell_is_named(content, message):
         read(write("data.csv", content))
 
 
+def test_a_time_in_parts_may_have_decimal_commas_and_a_total_below():
+    content = "year;quarter;x\n2023,0;3,0;1,5\n2023,0;4,0;2\n2024,0;1,0;3\nTotal;8;6,5\n"
+    recording = read(write("data.csv", content))
+    assert recording.series[0].values[:, 0].tolist() == [1.5, 2, 3]
+    assert (recording.columns.clock, recording.columns.step) == ("months", 3)
+
+
 IN_PARTS = {
     ("Year", "Month"): [(2023, 11), (2023, 12), (2024, 1)],
     ("month", "year"): [("Nov", 2023), ("Dec", 2023), ("Jan", 2024)],

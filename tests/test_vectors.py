@@ -107,6 +107,7 @@ WIDE_LAYOUTS = {
     "label last, as numpy writes it": [(*row, f"{i % 3:.18e}") for i, row in enumerate(WIDE)],
     "id and y": [("id", *STEPS, "y"), *((i, *row, i % 3) for i, row in enumerate(WIDE))],
     "names and y": [("", *STEPS, "y"), *((f"r{i}", *row, i % 3) for i, row in enumerate(WIDE))],
+    "remarks": [("label", *STEPS, "note"), *((i % 3, *row, "ok") for i, row in enumerate(WIDE))],
     "row numbers": [("", "label", *STEPS), *((i, i % 3, *row) for i, row in enumerate(WIDE))],
 }
 
@@ -123,6 +124,13 @@ def test_a_wide_table_is_predicted_for_with_or_without_labels():
     wanted = model.predict(np.array(WIDE)[:, :, None])
     for path in (labelled, write_table("b.csv", WIDE)):
         assert model.predict(path) == wanted
+
+
+def test_a_wide_row_without_numbers_is_no_example(caplog):
+    header, *rows = WIDE_LAYOUTS["id and y"]
+    model = train("vectors", write_table("a.csv", [header, ["-"] * 20, *rows]))
+    assert model.task.labels == ["0", "1", "2"]
+    assert "skipped: examples 1" in caplog.text
 
 
 def test_a_wide_table_without_labels_is_not_trained_on():

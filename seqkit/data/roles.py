@@ -3,7 +3,7 @@
 import re
 
 from seqkit.config import FileOptions
-from seqkit.data.cells import has_date, is_number, is_whole, name_key
+from seqkit.data.cells import MISSING, has_date, is_number, is_whole, name_key
 from seqkit.data.layout import Table
 from seqkit.data.numbers import is_numeric, numeric_columns
 from seqkit.errors import SeqkitError, log, some
@@ -58,7 +58,7 @@ def label_beside_series(table: Table, columns: list[int]) -> int | None:
     """The first or last of `columns`, if it holds labels and not one more step of a series."""
 
     def whole(column: int) -> bool:
-        return all(is_whole(cell) for cell in table.values(column))
+        return all(is_whole(cell) or cell.lower() in MISSING for cell in table.values(column))
 
     for end, neighbour in (columns[:2], columns[:-3:-1]):
         fewer, more = sorted((table.variety(end), table.variety(neighbour)))

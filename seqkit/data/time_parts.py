@@ -3,13 +3,13 @@
 import re
 from collections.abc import Callable, Collection
 
-from seqkit.data.cells import is_whole
+from seqkit.data.cells import fold, is_whole
 from seqkit.data.layout import Table
 from seqkit.data.roles import TIME_NAMES
 
 _CLOCK = re.compile(r"\d\d?:\d\d[\d:.]*( ?[ap]m)?", re.IGNORECASE)
-_YEAR = re.compile(r"\d{4}(\.0)?")
-_MONTH = re.compile(r"\d\d?(\.0)?|[a-z]{3,9}", re.IGNORECASE)
+_YEAR = re.compile(r"\d{4}")
+_MONTH = re.compile(r"\d\d?|[a-z]{3,9}", re.IGNORECASE)
 
 Speller = Callable[..., str]
 
@@ -22,6 +22,8 @@ def join_time_parts(table: Table, taken: Collection[int | None]) -> list[int]:
 
     def extended(cells: list[str]) -> list[str]:
         own = [cells[i] for i in parts]
+        if not any(map(str.isdigit, own[0])):  # such as the word Total, below the table
+            return [*cells, own[0]]
         return [*cells, spell(*own) if all(own) else ""]
 
     table.names = [*table.names, "+".join(table.names[i] for i in parts)]
@@ -36,7 +38,8 @@ def _find_parts(table: Table) -> tuple[list[int], Speller]:
         found = []
         for name, fits in tests.items():
             column = table.find([name])
-            if column is None or not all(map(fits, table.values(column))):
+            cells = [] if column is None else table.values(column)
+            if column is None or sum(bool(fits(_bare(cell))) for cell in cells) * 2 < len(cells):
                 break
             found.append(column)
         return found
@@ -49,10 +52,16 @@ def _find_parts(table: Table) -> tuple[list[int], Speller]:
 
 
 def _quarter(year: str, quarter: str) -> str:
-    months = {"1": "1", "2": "4", "3": "7", "4": "10"}
-    return _moment(year, months.get(quarter.lstrip("Qq").removesuffix(".0"), f"quarter {quarter}"))
+    month = {"1": "1", "2": "4", "3": "7", "4": "10"}.get(_bare(quarter).removeprefix("q"))
+    return _moment(year, month) if month else f"{year} Q{quarter}"
 
 
 def _moment(year: str, month: str, day: str = "1", hour: str = "0", minute: str = "0") -> str:
-    parts = (part.removesuffix(".0").zfill(2) for part in (year, month, day, hour, minute))
+    parts = (_bare(part).zfill(2) for part in (year, month, day, hour, minute))
     return "{}-{}-{} {}:{}".format(*parts)
+
+
+def _bare(cell: str) -> str:
+    """A whole number as its digits alone, and a word in small letters."""
+    text = fold(cell).replace(",", ".")
+    return str(int(float(text))) if is_whole(text) else text

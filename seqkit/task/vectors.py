@@ -18,7 +18,7 @@ from seqkit.data.labelled import Chunk, Labelled, unify_labels
 from seqkit.data.rows import Source, describe
 from seqkit.data.vectors import read_sequences
 from seqkit.data.vectors.sequences import Sequences, VectorOptions
-from seqkit.errors import SeqkitError, log
+from seqkit.errors import SeqkitError, log, some
 from seqkit.task.base import Result
 from seqkit.task.classifier import (
     Classifier,
@@ -88,7 +88,10 @@ class VectorTask(Classifier):
             items = [self._steps(item) for item in part.items]
             if gappy := sum(bool(np.isnan(item).any()) for item in items):
                 log.warning(f"{describe(source)}: {gappy:,} examples have gaps, read as the mean")
-            return Labelled(items, unify_labels(part.labels))
+            if empty := [number for number, item in enumerate(items, 1) if not len(item)]:
+                log.warning(f"{describe(source)}: no numbers, so skipped: examples {some(empty)}")
+            filled = (row for row, item in enumerate(items) if len(item))
+            return Labelled(items, unify_labels(part.labels)).take(filled)
 
         main = labelled(found)
         return _WithTest(

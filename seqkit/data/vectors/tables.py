@@ -6,11 +6,11 @@ from seqkit.data import roles
 from seqkit.data.cells import fold
 from seqkit.data.columns import group_rows, read_columns
 from seqkit.data.layout import Table, open_table
-from seqkit.data.numbers import decimal_mark, numeric_columns
+from seqkit.data.numbers import decimal_mark, is_numeric, numeric_columns
 from seqkit.data.rows import Source, describe
 from seqkit.data.times import parse_times
 from seqkit.data.vectors.sequences import Sequences, VectorOptions, label_text
-from seqkit.errors import SeqkitError
+from seqkit.errors import SeqkitError, log, some
 
 
 def read_table(
@@ -67,6 +67,11 @@ def _read_wide(table: Table, label: int | None, options: VectorOptions, steps: i
         label = roles.label_beside_series(table, columns)
         if label is None and (not steps or len(columns) == steps + 1):
             label = columns[0]  # as in the UCR archive
+    remarks = [i for i in columns if i != label and table.values(i) and not is_numeric(table, i)]
+    if remarks and len(remarks) * 2 < len(columns):
+        unused_names = some([table.names[i] for i in remarks])
+        log.warning(f"{table.source}: not measurements, so not used: the columns {unused_names}")
+        columns = [i for i in columns if i not in remarks]
     columns = [i for i in columns if i != label]
     decimal = decimal_mark(table, columns[:32], options.decimal)
     _, values, (labels, names) = read_columns(table, columns, [label, name], decimal)
