@@ -7,7 +7,7 @@ import json
 import statistics
 import sys
 
-from harness import ROOT, header, main, mean, process, row, train
+from harness import ROOT, header, main, mean, process, row, timed, train
 from peers import classifiers
 from peers.kneser_ney import kneser_ney_losses
 from peers.tutorial import tutorial as tutorial_recipe
@@ -72,7 +72,12 @@ def tutorial(options):
         runs = seeds("names", paths | {"train.epochs": epochs}, options)
         if statistics.fmean(column(runs, "accuracy", "valid")) >= statistics.fmean(accuracy):
             break
-    training = [seqkit.load(run["folder"]).run.json("history.json")["seconds"] for run in runs]
+    # Counting the chains is training too, so it is added, with the reading that comes before it.
+    counting = timed(
+        lambda: prepare(seqkit.load_config({"task": "names"}, paths)).task.fixed_weights()
+    )
+    histories = (seqkit.load(run["folder"]).run.json("history.json") for run in runs)
+    training = [counting + history["seconds"] for history in histories]
     sooner = statistics.fmean(times) / statistics.fmean(training)
     print(
         f"\n{epochs} epochs: {mean(column(runs, 'accuracy'))} in {mean(training, 2)} s of training,"
