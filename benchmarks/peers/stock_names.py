@@ -18,6 +18,7 @@ import numpy as np
 def torch_scores(folder):
     """The same weights in torch.nn's own modules. A batch's rows are of one length."""
     import torch
+    import yaml
     from safetensors.torch import load_file
     from torch import nn
 
@@ -25,17 +26,23 @@ def torch_scores(folder):
     hidden, embedding = w["backbone.rnn.weight_hh_l0"].shape[1], w["input.embedding.weight"]
     lstm = nn.LSTM(embedding.shape[1], hidden, bidirectional=True, batch_first=True).eval()
     lstm.load_state_dict({k[13:]: own for k, own in w.items() if k.startswith("backbone.rnn.")})
-    table, factors = w["head.table"], w["head.factors"]
+    factors, (keys, order) = w["head.chains.factors"], w["head.chains.keys"].sort()
+    table = w["head.chains.table"][order].float()
+    counts = torch.tensor(json.loads((folder / "task.json").read_bytes())["counts"]) + 1
+    balance = yaml.safe_load((folder / "config.yaml").read_text())["train"]["balance"]
+    prior = (counts / counts.sum()).log() * (1 - balance)
 
     @torch.inference_mode()
     def scores(rows):
         ids = torch.from_numpy(rows).long()
         pooled = lstm(nn.functional.embedding(ids, embedding))[0].amax(1)
         grams = nn.functional.pad(ids, (len(factors) - 1, 0)).unfold(1, len(factors), 1).flip(2)
-        buckets = (grams * factors).cumsum(2).flatten(1) % len(table)
-        linear = nn.functional.embedding_bag(buckets, table, mode="sum") * 2 / ids.shape[1] ** 0.5
+        wanted = ((grams + 1) * factors).cumsum(2).flatten(1)
+        nearest = torch.searchsorted(keys, wanted).clamp(max=len(keys) - 1)
+        chains = nn.functional.embedding_bag(nearest * (keys[nearest] == wanted), table, mode="sum")
+        chains += (ids.shape[1] - 1) * w["head.chains.each_token"] + prior
         recurrent = nn.functional.linear(pooled, w["head.linear.weight"], w["head.linear.bias"])
-        return torch.stack([recurrent, linear], 1).numpy()
+        return torch.stack([recurrent, chains], 1).numpy()
 
     return scores
 

@@ -26,7 +26,7 @@ def count_windows(texts: Ragged, labels: Array, order: int, earlier: Array | Non
     tokens = [np.roll(texts.values, back) * (position >= back) for back in range(order)]
     columns = [*tokens, np.repeat(labels, texts.lengths), np.ones_like(position)]
     windows = np.stack(columns, axis=1, dtype=np.int32)[position > 0]
-    windows = windows if earlier is None else np.vstack([earlier, windows])
+    windows = windows if earlier is None else np.vstack([earlier, windows], dtype=np.int32)
     first, group = _distinct(_keys(windows[:, :order]), windows[:, order])
     distinct: Array = windows[first]
     distinct[:, -1] = np.bincount(group, windows[:, -1])

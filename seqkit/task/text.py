@@ -126,7 +126,7 @@ class ClassificationTask(Classifier):
     def _windows(self) -> Array:
         """Counted on first use: `fit` comes before the defaults, which say how wide they are."""
         if self._saved_windows is not None and not self._train:
-            return self._saved_windows
+            return self._saved_windows.astype(np.int32)
         texts, truth = self.sequences(self._train.inputs), self._truth(self._train)[1]
         return markov.count_windows(texts, truth, self.config.model.markov, self._saved_windows)
 
@@ -183,8 +183,10 @@ class ClassificationTask(Classifier):
 
     def state(self) -> dict[str, Any]:
         own = {"vocab": self.vocab.to_json(), "column": self.column, "buckets": self.buckets}
-        windows = {"windows": self._windows} if self.config.model.markov else {}
-        return super().state() | own | windows
+        if not self.config.model.markov:
+            return super().state() | own
+        narrow = self._windows.astype(np.min_scalar_type(self._windows.max()))
+        return super().state() | own | {"windows": narrow}
 
     def restore(self, state: dict[str, Any]) -> None:
         super().restore(state)
