@@ -1,6 +1,7 @@
 """One series put in time order, and on even steps. Gaps are only ever filled from the past."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -20,29 +21,34 @@ class Repairs:
     repeated_lines: list[int] = field(default_factory=list)
 
 
-def time_order(times: Array, lines: Array, source: str, repairs: Repairs, keys: list[str]) -> Array:
+def time_order(
+    times: Array, lines: Array, source: str, repairs: Repairs, keys: Callable[[], list[str]]
+) -> Array:
     """The rows from oldest to newest. Of rows with one time, the last in the file stays.
 
-    `keys` are the columns to suggest, should the rows turn out to be of several series.
+    `keys` finds the columns to suggest, should the rows turn out to be of several series.
     """
-    advice = "If the file holds several series, set data.id to the column that tells them apart"
-    advice += f": perhaps {some(keys)}" if keys else ""
     moves = np.sign(np.diff(times))
     newest_first = moves.sum() < 0
     restart = _restart(times[::-1] if newest_first else times)
     if restart is not None:
         line = lines[len(times) - restart if newest_first else restart]
-        raise SeqkitError(f"{source}, line {line}: the clock starts again here. {advice}")
+        raise SeqkitError(f"{source}, line {line}: the clock starts again here. {_advice(keys())}")
     repairs.counts["series put in time order"] += bool((moves < 0).any())
 
     order = np.argsort(times, kind="stable")
     superseded = np.append(np.diff(times[order]) == 0, False)
     repeats = lines[order[1:]][superseded[:-1]]
     if len(repeats) > 1 and len(repeats) >= 0.45 * len(times):
-        raise SeqkitError(f"{source}, line {repeats[0]}: most times come again. {advice}")
+        raise SeqkitError(f"{source}, line {repeats[0]}: most times come again. {_advice(keys())}")
     repairs.repeated_lines += repeats.tolist()
     kept: Array = order[~superseded]
     return kept
+
+
+def _advice(keys: list[str]) -> str:
+    advice = "If the file holds several series, set data.id to the column that tells them apart"
+    return f"{advice}: perhaps {some(keys)}" if keys else advice
 
 
 def _restart(times: Array) -> int | None:

@@ -142,6 +142,11 @@ def index_column(table: Table) -> int | None:
     return 0 if nameless and counts_up else None
 
 
+def report_unused(table: Table, columns: list[int]) -> None:
+    if names := [table.names[i] for i in columns]:
+        log.warning(f"{table.source}: not measurements, so not used: the columns {some(names)}")
+
+
 def _only(candidates: list[int], table: Table, role: str) -> int:
     if len(candidates) != 1:
         raise SeqkitError(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -96,7 +97,7 @@ def read_recording(source: Source, options: SeriesOptions, known: Columns | None
         where = f"{table.source}, column {table.names[time]!r}"
         times, clock = parse_times(texts[0], lines.tolist(), options, decimal, where)
     repairs = grid.Repairs()
-    groups, keys = {}, roles.series_names(table, time)
+    groups, keys = {}, partial(roles.series_names, table, time)
     for name, rows in group_rows(texts[1]).items() if id is not None else [(None, slice(None))]:
         own = times[rows] if time is not None else np.arange(len(lines[rows]), dtype=float)
         order = grid.time_order(own, lines[rows], table.source, repairs, keys)
@@ -164,10 +165,7 @@ def _choose(table: Table, options: SeriesOptions) -> Picked:
         others = [i for i in range(len(table.names)) if i not in (time, id, *inputs, *parts)]
         numeric = set(numeric_columns(table)) - {roles.index_column(table)}
         targets = [i for i in others if i in numeric]
-        if unused := [table.names[i] for i in others if i not in numeric and table.values(i)]:
-            log.warning(
-                f"{table.source}: not measurements, so not used: the columns {some(unused)}"
-            )
+        roles.report_unused(table, [i for i in others if i not in numeric and table.values(i)])
     if not targets:
         raise SeqkitError(f"{table.source}: no column holds numbers. Check data.separator")
     values = list(dict.fromkeys(targets + inputs))

@@ -1,5 +1,6 @@
 """A time that a table spreads over several columns, such as year, month and day."""
 
+import functools
 import re
 from collections.abc import Callable, Collection
 
@@ -61,6 +62,7 @@ def _moment(year: str, month: str, day: str = "1", hour: str = "0", minute: str 
     return "{}-{}-{} {}:{}".format(*parts)
 
 
+@functools.lru_cache(4096)  # it runs on every row, and the parts of times repeat
 def _bare(cell: str) -> str:
     """A whole number as its digits alone, and a word in small letters."""
     text = fold(cell).replace(",", ".")

@@ -10,7 +10,7 @@ from seqkit.data.numbers import decimal_mark, is_numeric, numeric_columns
 from seqkit.data.rows import Source, describe
 from seqkit.data.times import parse_times
 from seqkit.data.vectors.sequences import Sequences, VectorOptions, label_text
-from seqkit.errors import SeqkitError, log, some
+from seqkit.errors import SeqkitError
 
 
 def read_table(
@@ -68,9 +68,8 @@ def _read_wide(table: Table, label: int | None, options: VectorOptions, steps: i
         if label is None and (not steps or len(columns) == steps + 1):
             label = columns[0]  # as in the UCR archive
     remarks = [i for i in columns if i != label and table.values(i) and not is_numeric(table, i)]
-    if remarks and len(remarks) * 2 < len(columns):
-        unused_names = some([table.names[i] for i in remarks])
-        log.warning(f"{table.source}: not measurements, so not used: the columns {unused_names}")
+    if len(remarks) * 2 < len(columns):
+        roles.report_unused(table, remarks)
         columns = [i for i in columns if i not in remarks]
     columns = [i for i in columns if i != label]
     decimal = decimal_mark(table, columns[:32], options.decimal)
