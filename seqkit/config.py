@@ -64,8 +64,17 @@ class FileOptions(Section):
     header: bool | None = None
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None
-    text: str | None = None
+    time_format: str | None = None
+    sheet: str | None = None
+    text: str | list[str] | None = None
     label: str | None = None
+    label_case: Literal["keep", "ignore"] | None = None
+    group: str | None = None
+    layout: Settings = Field(default_factory=dict)  # as found in the training file
+
+    @property
+    def text_columns(self) -> list[str]:
+        return [self.text] if isinstance(self.text, str) else self.text or []
 
 
 class Download(Section):

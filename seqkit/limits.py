@@ -15,6 +15,8 @@ RECIPE_DEPTH = 16
 RECIPE_ALIASES = 20
 UNPACKED_BYTES = 4 * 2**30
 SERIES_INPUTS = 10_000
+TABLE_COLUMNS = 100_010
+CATEGORIES = 100
 
 
 def check(amount: int, limit: int, what: str, advice: str = "") -> None:

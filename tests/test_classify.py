@@ -142,7 +142,7 @@ def test_spellings_of_one_name_get_one_answer(names, spellings):
 def test_native_scripts_and_full_names(names):
     wanted = {"张伟": "Chinese", "佐藤": "Japanese", "Иванов": "Russian", "김민준": "Korean"}
     wanted |= {"Giovanni Battista Rossi": "Italian", "Jean-Pierre de Beaumont": "French"}
-    assert {result["input"]: result["label"] for result in names.predict(wanted)} == wanted
+    assert {result["input"]: result["label"] for result in names.predict([*wanted])} == wanted
 
 
 def test_an_unknown_character_is_never_read_as_another(names):

@@ -1,22 +1,26 @@
 """Reading tables of measurements."""
 
 from datetime import datetime, timedelta
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 from support import write, write_table
 
 from seqkit import SeqkitError
-from seqkit.data.series import SeriesOptions, read_recording
+from seqkit.task.forecast.reading import read_recording
+from seqkit.task.forecast.settings import ForecastData
 
 DAYS = [datetime(2024, 1, 10) + timedelta(days=i) for i in range(6)]
 VALUES = [1234.5, 2.25, -3.0, 4.5, 5.75, 6.0]
 
 
 def read(source, **options):
-    return read_recording(source, SeriesOptions(**options), None)
+    return read_recording(source, ForecastData(**options), None)
 
 
 def column(recording):
@@ -24,7 +28,7 @@ def column(recording):
 
 
 def shown(recording):
-    return [recording.clock.show(time) for time in recording.series[0].times]
+    return recording.series[0].clock.show(recording.series[0].times)
 
 
 SPELLINGS = ["%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%y", "%d %b %Y", "%B %d, %Y"]
@@ -79,7 +83,7 @@ def test_numbers_in_the_usual_spellings(spell):
         ),
         (
             "t,run,x\n" + "".join(f"{t},{run},{t}\n" for t in range(5) for run in "ab"),
-            r"line 3: most times come again.*data\.id",
+            r"line 3: many times come again.*data\.id",
             {"id": "run"},
             [0, 1, 2, 3, 4],
         ),
@@ -95,7 +99,7 @@ def test_ambiguity_names_the_setting_that_settles_it(content, message, setting, 
 def test_a_gap_is_filled_from_the_past_and_counted(caplog):
     recording = read(write("data.csv", "1\n2\n\n4\n"))
     assert column(recording) == [1, 2, 2, 4]
-    assert recording.series[0].fresh[:, 0].tolist() == [True, True, False, True]
+    assert recording.series[0].observed[:, 0].tolist() == [True, True, False, True]
     assert "filled from the past: 1" in caplog.text
 
 
@@ -166,7 +170,7 @@ def test_a_time_in_parts_may_have_decimal_commas_and_a_total_below():
     content = "year;quarter;x\n2023,0;3,0;1,5\n2023,0;4,0;2\n2024,0;1,0;3\nTotal;8;6,5\n"
     recording = read(write("data.csv", content))
     assert recording.series[0].values[:, 0].tolist() == [1.5, 2, 3]
-    assert (recording.columns.clock, recording.columns.step) == ("months", 3)
+    assert str(recording.columns.calendar) == "3 months"
 
 
 IN_PARTS = {
@@ -184,7 +188,7 @@ def test_a_time_in_several_columns(names):
     rows = [(x, *parts) for x, parts in zip(VALUES, IN_PARTS[names], strict=False)]
     path = write_table("data.csv", [("x", *names), *rows])
     first = read(path)
-    again = read_recording(path, SeriesOptions(), first.columns)
+    again = read_recording(path, ForecastData(), first.columns)
     for recording in (first, again):
         assert (recording.columns.values, column(recording)) == (["x"], VALUES[:3])
         assert shown(recording)[-1] in (2024, "2024-01-01", "2024-01-01T00:00:00")
@@ -199,3 +203,194 @@ def test_the_column_that_tells_series_apart_is_suggested():
 def test_a_series_as_pandas_saves_it_keeps_its_name():
     recording = read(write_table("data.csv", [("", "co2"), *zip(DAYS, VALUES, strict=True)]))
     assert (recording.columns.values, column(recording)) == (["co2"], VALUES)
+
+
+def following(recording, count=3, series=0):
+    own = recording.series[series]
+    return own.clock.show(own.calendar.after(own.times[-1], count))
+
+
+def dated(times, name="date"):
+    return write_table("data.csv", [(name, "x"), *((time, i) for i, time in enumerate(times))], ";")
+
+
+@pytest.mark.parametrize(
+    "frequency",
+    [
+        "B",
+        "W-WED",
+        "2W",
+        "28D",
+        "MS",
+        "ME",
+        "BME",
+        "BMS",
+        "SMS",
+        "SME",
+        "WOM-2FRI",
+        "QE",
+        "YS",
+        "bh",
+    ],
+)
+def test_a_history_goes_on_as_pandas_continues_it(frequency):
+    times = pd.date_range("2015-01-01", periods=140, freq=frequency)
+    recording = read(dated(times[:130]))
+    assert [pd.Timestamp(own) for own in following(recording, 10)] == list(times[130:])
+    assert recording.repairs == {}
+
+
+@pytest.mark.parametrize(
+    "weekmask", ["Sun Mon Tue Wed Thu", "Mon Wed Fri", "Tue Wed Thu Fri Sat Sun"]
+)
+def test_any_working_week_has_gaps_only_on_its_holidays(weekmask):
+    times = pd.bdate_range("2024-01-01", periods=70, freq="C", weekmask=weekmask)
+    recording = read(dated(times[:60].delete(20)))
+    assert following(recording, 10) == [own.date().isoformat() for own in times[60:]]
+    assert recording.repairs == {"missing values filled from the past": 1}
+
+
+def test_the_30th_of_each_month():
+    times = [f"{y}-{m:02}-{min(30, 28 + 2 * (m != 2))}" for y in (2021, 2022) for m in range(1, 13)]
+    assert following(read(dated(times)), 4) == [
+        "2023-01-30",
+        "2023-02-28",
+        "2023-03-30",
+        "2023-04-30",
+    ]
+
+
+def test_each_series_keeps_its_own_week():
+    every, working = (pd.date_range(end="2024-03-01", periods=40, freq=own) for own in "DB")
+    data = {"shop": ["a"] * 40 + ["b"] * 40, "date": [*every, *working], "x": range(80)}
+    recording = read(data, id="shop")
+    assert [following(recording, 1, i) for i in (0, 1)] == [["2024-03-02"], ["2024-03-04"]]
+
+
+def test_daily_rows_with_offsets_stay_on_their_day_and_go_on_in_their_zone():
+    times = pd.date_range("2023-01-01", "2023-11-07", tz="America/New_York")
+    recording = read(dated(times[:-3]))
+    assert column(recording) == list(range(len(times) - 3))
+    assert following(recording) == [own.isoformat() for own in times[-3:]]
+
+
+@pytest.mark.parametrize("zone", ["Europe/London", "Europe/Berlin", "America/Chicago"])
+@pytest.mark.parametrize("start", ["2023-03-08", "2023-10-20"])
+def test_local_times_across_a_clock_change(zone, start):
+    recording = read(
+        dated(pd.date_range(start, periods=2400, freq="15min", tz=zone).tz_localize(None))
+    )
+    assert (column(recording), recording.repairs) == (list(range(2400)), {})
+
+
+@pytest.mark.parametrize(
+    ("name", "times", "wanted"),
+    [
+        ("month", [202310, 202311, 202312], 202401),
+        ("yearweek", [202051, 202052, 202053], 202101),
+        ("when", ["Oct-23", "Nov-23", "Dec-23"], "2024-01-01"),
+        ("when", ["10/2023", "11/2023", "12/2023"], "2024-01-01"),
+        ("when", ["2023Q2", "2023Q3", "2023Q4"], "2024Q1"),
+        ("when", ["Q2 2023", "Q3 2023", "Q4 2023"], "Q1 2024"),
+        ("when", ["2023-W50", "2023-W51", "2023-W52"], "2024-W01"),
+        ("week", ["W8", "W9", "W10"], "W11"),
+        ("when", [1700000000000 + 60000 * i for i in range(3)], 1700000180000),
+        ("date", [45292, 45323, 45352], 45383),
+        (
+            "when",
+            [f"Mon Jan 01 2024 0{i}:00:00 GMT+0100" for i in range(3)],
+            "2024-01-01T03:00:00+01:00",
+        ),
+        ("when", ["1/13/2024 23:00", "1/14/2024", "1/14/2024 1:00"], "2024-01-14T02:00:00"),
+        ("when", ["1st March 2024", "2nd March 2024", "3rd March 2024"], "2024-03-04"),
+    ],
+)
+def test_periods_are_continued_as_such(name, times, wanted):
+    recording = read(dated(times, name))
+    assert (recording.columns.values, following(recording, 1)) == (["x"], [wanted])
+
+
+def test_a_year_and_a_week():
+    data = {"year": [2023, 2023, 2023], "week": [50, 51, 52], "x": [1, 2, 3]}
+    assert following(read(data), 1) == ["2024-W01"]
+
+
+def test_two_digit_years_and_first_days_are_read_so_that_the_rows_stay_in_order():
+    months = pd.date_range("1965-01-01", "2004-12-01", freq="MS")
+    recording = read(dated(months.strftime("%d/%m/%y")))
+    assert (column(recording), following(recording, 1)) == (list(range(480)), ["2005-01-01"])
+
+
+def test_ids_that_begin_like_months_are_ids():
+    assert read(dated([f"Market {i:02}" for i in range(1, 13)], "place")).columns.time is None
+
+
+def test_a_pandas_series_keeps_its_times_and_name():
+    for index in (
+        pd.date_range("2024-01-01", periods=5, freq="MS"),
+        pd.period_range("2024-01", periods=5, freq="M"),
+    ):
+        recording = read(pd.Series(range(5), index, name="co2"))
+        assert (recording.columns.values, following(recording, 1)) == (["co2"], ["2024-06-01"])
+
+
+def test_a_workbook_keeps_tiny_numbers_and_joins_date_and_time(caplog):
+    with xlsxwriter.Workbook("data.xlsx") as book:
+        sheet, day, hour = (
+            book.add_worksheet(),
+            *(book.add_format({"num_format": f}) for f in ("d/m/yy", "h:mm")),
+        )
+        sheet.write_row(0, 0, ["date", "time", "amps"])
+        for i in range(1, 6):
+            sheet.write_datetime(i, 0, DAYS[0], day)
+            sheet.write_datetime(i, 1, datetime(2000, 1, 1, i).time(), hour)
+            sheet.write(i, 2, i * 2e-10)
+        sheet.write(7, 0, "Source: export of 19 July 2024")
+    recording = read(Path("data.xlsx"))
+    assert column(recording) == pytest.approx(np.arange(1, 6) * 2e-10, rel=1e-9, abs=0)
+    assert following(recording, 1) == ["2024-01-10T06:00:00"]
+    assert "skipped line 8, below the table" in caplog.text
+
+
+def test_the_mark_in_1_254_is_settled_by_its_neighbours_or_refused():
+    def numbers(*cells):
+        return column(read(write_table("data.csv", [("t", "x"), *enumerate(cells)], ";")))
+
+    assert numbers("1.254", "882", "1.393") == [1254, 882, 1393]
+    assert numbers("1.254", "2", "1.393") == [1.254, 2, 1.393]
+    assert numbers("1.254", "0.882", "1.393") == [1.254, 0.882, 1.393]
+    with pytest.raises(SeqkitError, match=r"data\.decimal"):
+        numbers("1.254", "1.882", "1.393")
+
+
+def test_a_mistyped_last_year_is_refused():
+    months = [*pd.date_range("2008-01-01", "2014-05-01", freq="MS").date, "2041-06-01"]
+    with pytest.raises(SeqkitError, match=r"line 79: .*mistyped"):
+        read(dated(months))
+
+
+def test_a_log_of_orders_is_refused_until_told_and_then_summed():
+    rng = np.random.default_rng(0)
+    moments = pd.Timestamp("2024-01-01") + pd.to_timedelta(
+        np.sort(rng.integers(0, 60 * 86400, 120)), "s"
+    )
+    amounts = pd.Series(rng.integers(1, 50, 120), moments, name="amount")
+    wanted = amounts.resample("D").sum()
+    for log in (amounts, amounts.set_axis(moments.normalize())):
+        with pytest.raises(SeqkitError, match=r"data\.repeats"):
+            read(log)
+        assert column(read(log, repeats="sum")) == wanted.tolist()
+    assert column(read(amounts, repeats="sum", step="1mo")) == amounts.resample("MS").sum().tolist()
+    assert following(read(amounts, repeats="sum", step="1w"), 1) == ["2024-03-04"]
+
+    with pytest.raises(SeqkitError, match=r"data\.missing"):
+        read(wanted[wanted > 0])
+    assert column(read(wanted[wanted > 0], missing="zero")) == wanted.tolist()
+
+
+def test_empty_cells_are_named_and_rows_without_targets_at_the_end_are_the_future(caplog):
+    recording = read(
+        write("data.csv", "t,x,price\n1,1,5\n2,,5\n3,3,6\n4,,7\n5,,8\n"), known="price"
+    )
+    assert (column(recording), recording.series[0].future.tolist()) == ([1, 1, 3], [[7], [8]])
+    assert "empty cells on line 3 of 'x'" in caplog.text

@@ -135,7 +135,7 @@ def _answer(
     json: bool,
 ) -> None:
     from seqkit.data.files import STDIN
-    from seqkit.data.labelled import Chunk
+    from seqkit.data.texts import Chunk
     from seqkit.workflows.predict import lines_for
     from seqkit.workflows.results import write_results
 

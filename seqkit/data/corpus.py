@@ -13,8 +13,7 @@ import numpy as np
 from seqkit import limits
 from seqkit.arrays import Array
 from seqkit.data.cache import cache_folder, content_digest
-from seqkit.data.files import files_in, read_pieces
-from seqkit.data.rows import Source, describe
+from seqkit.data.files import Source, describe, files_in, read_chunks
 from seqkit.errors import SeqkitError, log
 
 Tokenizer = Callable[[str], Sequence[str]]
@@ -87,7 +86,7 @@ def _passages(files: list[Path], encoding: str) -> Iterator[str]:
     """The text in pieces that end between lines, or else between words. Files start new lines."""
     for file in files:
         rest = ""
-        for piece in read_pieces(file, encoding):
+        for piece in read_chunks(file, encoding):
             rest += piece
             too_long = len(rest) > _BLOCK
             cut = rest.rfind(LINE_END) + 1 or (too_long and (rest.rfind(" ") + 1 or len(rest)))

@@ -1,65 +1,147 @@
-"""Texts with labels for training, and texts alone for prediction."""
+"""Inputs with labels, and the reader of labelled texts."""
 
 import itertools
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from seqkit.config import FileOptions
-from seqkit.data import roles
-from seqkit.data.cells import fold
-from seqkit.data.files import files_in, format_of, read_lines
-from seqkit.data.layout import open_table
-from seqkit.data.rows import TABLE_FORMATS, Source
+import numpy as np
+
+from seqkit.config import FileOptions, Settings
+from seqkit.data.cells import fold, is_whole
+from seqkit.data.files import Source, files_in, read_lines
 from seqkit.errors import SeqkitError, log, on_lines
 
-CHUNK_ROWS = 16_384
+if TYPE_CHECKING:
+    import polars as pl
+
+
+FASTTEXT_LABEL = re.compile(r"__label__(\S+)\s*")
+BETWEEN_COLUMNS = " | "
 
 
 @dataclass
 class Labelled:
-    """Inputs, each with its label."""
+    """Inputs, each with its label as text, or with a list of them."""
 
     inputs: list[Any]
-    labels: list[str]
-    column: str | None = None  # the header that the inputs stood under
+    labels: list[Any]
+    groups: list[str] | None = None  # a group stays on one side of a split
+    names: list[Any] | None = None  # what the user's file calls each input
+    layout: Settings = field(default_factory=dict)
+    label_type: str = "str"  # of labels that came as Python objects: int, float or bool
+    test: "Labelled | None" = None  # a test set in the same file
 
     def __len__(self) -> int:
         return len(self.inputs)
 
     def take(self, rows: Iterable[int]) -> "Labelled":
-        rows = list(rows)
-        return Labelled([self.inputs[i] for i in rows], [self.labels[i] for i in rows], self.column)
+        rows = rows.tolist() if isinstance(rows, np.ndarray) else list(rows)
+        lists = {name: [own[i] for i in rows] for name, own in self._lists().items()}
+        return replace(self, **lists, test=None)  # type: ignore[arg-type]
+
+    def __add__(self, other: "Labelled") -> "Labelled":
+        return replace(
+            self,
+            inputs=self.inputs + other.inputs,
+            labels=self.labels + other.labels,
+            groups=None,
+            names=None,
+        )
+
+    def _lists(self) -> dict[str, list[Any]]:
+        names = ("inputs", "labels", "groups", "names")
+        return {name: own for name in names if (own := getattr(self, name)) is not None}
 
 
-@dataclass
-class Chunk:
-    """Some inputs to predict for, and the table cells that came with them."""
+def label_key(label: str) -> str:
+    """Equal for labels that differ only by case, spacing or a number's form."""
+    return (
+        str(int(float(label.replace(",", "."))))
+        if re.search("[.,]", label) and is_whole(label)
+        else fold(label)
+    )
 
-    inputs: Any
-    names: list[str] = field(default_factory=list)
-    cells: list[list[str]] = field(default_factory=list)
+
+def unify_labels(counts: Mapping[str, int], label_case: str | None) -> dict[str, str]:
+    """One spelling for each label: its commonest, or for a whole number its plainest."""
+    spellings = defaultdict(list)
+    for label in sorted(counts, key=lambda own: (not own.lstrip("-").isdecimal(), -counts[own])):
+        spellings[label_key(label)].append(label)
+    rivals = {
+        key: own[:2]
+        for key, own in spellings.items()
+        if own[1:]
+        and own[0].lower() == own[1].lower()
+        and counts[own[1]] >= max(3, counts[own[0]] / 3)
+    }
+    if label_case is None and rivals:
+        letters = max(map(len, rivals)) <= 2 and set(spellings) not in ({*"yn"}, {*"tf"}, {*"mf"})
+        label_case = "keep" if letters else "ignore"
+        pair = " and ".join(map(repr, next(iter(rivals.values()))))
+        if not letters and len(rivals) * 2 < len(spellings):
+            raise SeqkitError(
+                f"the labels {pair} are both common. Set data.label_case to keep if they are two "
+                "classes, or to ignore if they are one"
+            )
+        log.warning(
+            f"{pair} are read as {'two labels' if letters else 'one label'} (data.label_case)"
+        )
+    unified = {}
+    for own in spellings.values():
+        for label in own:
+            cased = [x for x in own if [*filter(str.isalpha, x)] == [*filter(str.isalpha, label)]]
+            unified[label] = " ".join((cased if label_case == "keep" else own)[0].split())
+    return unified
 
 
-def unify_labels(labels: Sequence[str]) -> list[str]:
-    """Give labels that differ only by case or spaces their most common spelling."""
-    counts = Counter(labels)
-    spelling: dict[str, str] = {}
-    for label, _ in counts.most_common():
-        spelling.setdefault(fold(label), " ".join(label.split()))
-    unified = {label: spelling[fold(label)] for label in counts}
-    return [unified[label] for label in labels]
+def with_unified_labels(data: Labelled, options: FileOptions) -> Labelled:
+    several = bool(data.labels) and isinstance(data.labels[0], list)
+    counts = Counter(itertools.chain.from_iterable(data.labels) if several else data.labels)
+    spelling = unify_labels(counts, options.label_case)
+    if several:
+        return replace(data, labels=[[spelling[x] for x in own] for own in data.labels])
+    return replace(data, labels=[*map(spelling.__getitem__, data.labels)])
+
+
+def label_type_of(labels: Sequence[Any]) -> str:
+    kinds = {type(x.item() if isinstance(x, np.generic) else x).__name__ for x in labels[:1000]}
+    return kinds.pop() if kinds in ({"int"}, {"float"}, {"bool"}) else "str"
 
 
 def read_labelled(source: Source, options: FileOptions) -> Labelled:
-    """Read a table, or a folder with a file for each label and an example on each line."""
+    """Read a table, fastText's lines, or a folder with a file for each label."""
     if isinstance(source, Path) and source.is_dir():
         data = _read_folder(source, options.encoding)
+    elif isinstance(source, Path) and is_fasttext(source, options.encoding):
+        data = _read_fasttext(source, options.encoding)
     else:
-        data = _read_table(source, options)
-    return Labelled(data.inputs, unify_labels(data.labels), data.column)
+        data = read_pairs(source, options)
+    return with_unified_labels(data, options)
+
+
+def is_fasttext(path: Path, encoding: str) -> bool:
+    if not path.is_file() or re.search(r"(?i)\.(xlsx|parquet|jsonl|ndjson)", path.name):
+        return False
+    first = next(filter(str.strip, read_lines(path, encoding)), "")
+    return FASTTEXT_LABEL.search(first) is not None and not re.match(r"__label__\S+[,;]\S", first)
+
+
+def _read_fasttext(path: Path, encoding: str) -> Labelled:
+    data, incomplete = Labelled([], []), []
+    for number, line in enumerate(read_lines(path, encoding), 1):
+        text, labels = FASTTEXT_LABEL.sub("", line).strip(), FASTTEXT_LABEL.findall(line)
+        if text and labels:
+            data.inputs.append(text)
+            data.labels.append(labels)
+        elif line.strip():
+            incomplete.append(number)
+    _report_incomplete(str(path), incomplete, len(data))
+    single = all(len(own) == 1 for own in data.labels)
+    return replace(data, labels=[own[0] for own in data.labels]) if single else data
 
 
 def _read_folder(folder: Path, encoding: str) -> Labelled:
@@ -73,41 +155,74 @@ def _read_folder(folder: Path, encoding: str) -> Labelled:
     return data
 
 
-def _read_table(source: Source, options: FileOptions) -> Labelled:
-    expected = (options.text, options.label, *roles.TEXT_NAMES, *roles.LABEL_NAMES)
-    table = open_table(source, options, expected, labelled=True)
-    text, label = roles.text_and_label(table, options)
-    data = Labelled([], [], table.names[text] if table.has_header else None)
-    incomplete = []
-    for line, cells in table.rows:
-        if cells[text] and cells[label]:
-            data.inputs.append(cells[text])
-            data.labels.append(cells[label])
-        else:
-            incomplete.append(line)
-    if incomplete:
-        log.warning(f"{table.source}: skipped {on_lines(incomplete)}, with no text or no label")
-    if not data:
-        raise SeqkitError(f"{table.source}: no row has both a text and a label")
+def read_pairs(source: Source, options: FileOptions, several: bool = False) -> Labelled:
+    """A table's texts and labels as they are written. With `several`, a row may have no label."""
+    import polars as pl
+
+    from seqkit.data.tables import numbers, roles
+    from seqkit.data.tables.table import open_table, texts
+
+    if isinstance(source, tuple) and len(source) == 2 and not isinstance(source[0], str):
+        source = _beside(*source)
+    expected = (*options.text_columns, options.label, *roles.TEXT_NAMES, *roles.LABEL_NAMES)
+    table = open_table(source, options, expected, "labels")
+    given = [table.column(name, "data.text") for name in options.text_columns]
+    text, label = roles.text_and_label(table, options, given[0] if given else None)
+    frame = table.read()
+    inputs, labels = joined_text(frame, given or [text]), frame[str(label)]
+    label_type = (
+        "str"
+        if isinstance(source, Path)
+        else label_type_of(labels.drop_nulls().head(1000).to_list())
+    )
+    many = table.variety(label) > 20 and label in numbers.numeric_columns(table)
+    if (
+        many
+        and labels.dtype == pl.String
+        and labels.cast(float, strict=False).null_count() > labels.null_count()
+    ):
+        labels = pl.Series(numbers.read_numbers(table, frame, [label], options)[:, 0])
+    if isinstance(labels.dtype, pl.List | pl.Array):
+        labels, several = labels.cast(pl.List(pl.String)).fill_null([]), True
+    else:
+        labels = texts(labels)
+    complete = inputs != "" if several else (inputs != "") & (labels != "")
+    _report_incomplete(table.source, frame["line"].filter(~complete).to_list(), int(complete.sum()))
+
+    names = [table.names[i] for i in given or [text]]
+    table.layout |= {"text": names if names[1:] else names[0], "label": table.names[label]}
+    data = Labelled(
+        inputs.filter(complete).to_list(),
+        labels.filter(complete).to_list(),
+        layout=table.layout,
+        label_type=label_type,
+    )
+    if options.group:
+        groups = texts(frame[str(table.column(options.group, "data.group"))])
+        data.groups = groups.filter(complete).to_list()
     return data
 
 
-def _has_tabs(path: Path, options: FileOptions) -> bool:
-    """Whether a file is a table despite its name. A pipe cannot be read twice, so it is not."""
-    head = itertools.islice(read_lines(path, options.encoding), 100) if path.is_file() else ()
-    lines = [line.strip() for line in head if line.strip()]
-    return sum("\t" in line for line in lines) > 0.8 * len(lines)
+def joined_text(frame: "pl.DataFrame", columns: Sequence[int]) -> "pl.Series":
+    from seqkit.data.tables.table import texts
+
+    first, *others = (texts(frame[str(column)]) for column in columns)
+    for other in others:
+        first = first + BETWEEN_COLUMNS + other
+    return first
 
 
-def read_texts(path: Path, options: FileOptions, trained_on: str | None = None) -> Iterator[Chunk]:
-    """Texts in chunks: a column of a table, or each whole line of any other file."""
-    if format_of(path) not in TABLE_FORMATS and not (options.separator or _has_tabs(path, options)):
-        lines = read_lines(path, options.encoding)
-        while texts := list(itertools.islice(lines, CHUNK_ROWS)):
-            yield Chunk(texts)
-        return
-    expected = (options.text, trained_on, *roles.TEXT_NAMES, *roles.LABEL_NAMES)
-    table = open_table(path, options, expected, keep_gaps=True)
-    column = roles.text_column(table, options, trained_on)
-    while rows := [cells for _, cells in itertools.islice(table.rows, CHUNK_ROWS)]:
-        yield Chunk([cells[column] for cells in rows], table.names, rows)
+def _beside(x: Any, y: Any) -> dict[str, Any]:
+    """Texts, or a frame of them, and their labels as one table."""
+    from seqkit.data.tables.typed import named_columns
+
+    columns = named_columns(x) if hasattr(x, "columns") or isinstance(x, Mapping) else None
+    flat = x[:, 0] if isinstance(x, np.ndarray) and x.shape[1:] == (1,) else x
+    return dict(columns or [("text", flat)]) | {"label": y}
+
+
+def _report_incomplete(source: str, lines: list[int], complete: int) -> None:
+    if not complete:
+        raise SeqkitError(f"{source}: no row has both a text and a label")
+    if lines:
+        log.warning(f"{source}: skipped {on_lines(lines)}, with no text or no label")

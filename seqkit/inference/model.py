@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from seqkit.config import FileOptions, flatten, merge
-from seqkit.data.rows import Source
+from seqkit.data.files import Source
 from seqkit.errors import SeqkitError, did_you_mean
 from seqkit.recipes import Overrides, nest, parse_yaml
 from seqkit.registry import TASKS

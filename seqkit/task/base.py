@@ -10,9 +10,9 @@ import numpy as np
 from seqkit.arrays import Array
 from seqkit.config import Config, Settings
 from seqkit.data.batch import Dataset
-from seqkit.data.labelled import Chunk, read_texts
-from seqkit.data.rows import Source
+from seqkit.data.files import Source
 from seqkit.data.splits import Split
+from seqkit.data.texts import Chunk, read_texts
 from seqkit.errors import SeqkitError
 from seqkit.jsontext import as_json
 from seqkit.task.engine import Engine

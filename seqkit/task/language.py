@@ -15,7 +15,7 @@ from seqkit.arrays import Array
 from seqkit.config import Config, Count, DataConfig, Settings
 from seqkit.data.batch import Batch
 from seqkit.data.corpus import LINE_END, Corpus, read_corpus
-from seqkit.data.rows import Source
+from seqkit.data.files import Source
 from seqkit.data.splits import Split
 from seqkit.data.streams import Stream
 from seqkit.data.vocab import UNKNOWN, Vocab

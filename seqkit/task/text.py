@@ -15,8 +15,9 @@ from seqkit import limits
 from seqkit.arrays import Array, log_softmax
 from seqkit.config import Config, Settings
 from seqkit.data.examples import Ragged
-from seqkit.data.labelled import Chunk, Labelled, read_labelled, read_texts
-from seqkit.data.rows import Source, describe
+from seqkit.data.files import Source, describe
+from seqkit.data.labelled import Labelled, read_labelled
+from seqkit.data.texts import Chunk, as_texts, read_texts
 from seqkit.data.vocab import Vocab, count_tokens
 from seqkit.errors import some
 from seqkit.task import markov
@@ -25,7 +26,7 @@ from seqkit.task.classifier import Classifier, ClassifierConfig, ClassifierModel
 from seqkit.task.engine import Engine
 from seqkit.task.spec import NetworkSpec, Part
 from seqkit.task.text_defaults import text_defaults
-from seqkit.task.tokens import TokenData, TokenModel, as_texts, split_text
+from seqkit.task.tokens import TokenData, TokenModel, split_text
 
 _START, _END = 2, 3
 _STRAIGHT = str.maketrans("‘’“”–—", "''\"\"--")  # what word processors make of these
@@ -91,7 +92,7 @@ class ClassificationTask(Classifier):
         self.buckets = self.buckets or _prime_below(
             min(max(counts.total(), 2**10), _NGRAM_WEIGHTS // min(len(self.labels), 32))
         )
-        self.column, self._train = train.column, train
+        self.column, self._train = train.layout.get("text"), train
         self._mean_length = counts.total() / len(train)
 
     def defaults(self, train: Labelled) -> Settings:
@@ -171,7 +172,7 @@ class ClassificationTask(Classifier):
     def predict(
         self, engine: Engine, inputs: str | Iterable[str], top: int = 3, min_confidence: float = 0.0
     ) -> list[Result]:
-        texts = as_texts(inputs)
+        texts = as_texts(inputs, self.config.data)
         distinct = list(dict.fromkeys(texts))
         found = dict(
             zip(distinct, self.results(engine, distinct, top, min_confidence), strict=True)
@@ -179,7 +180,9 @@ class ClassificationTask(Classifier):
         return [{"input": text, **found[text]} for text in texts]
 
     def read_inputs(self, path: Path) -> Iterator[Chunk]:
-        return read_texts(path, self.config.data, self.column)
+        return read_texts(
+            path, self.config.data.model_copy(update={"layout": {"text": self.column}})
+        )
 
     def state(self) -> dict[str, Any]:
         own = {"vocab": self.vocab.to_json(), "column": self.column, "buckets": self.buckets}

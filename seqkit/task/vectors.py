@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +13,11 @@ from seqkit.arrays import Array
 from seqkit.config import Config, Count, Settings, Share
 from seqkit.data import images
 from seqkit.data.examples import Ragged
-from seqkit.data.labelled import Chunk, Labelled, unify_labels
-from seqkit.data.rows import Source, describe
+from seqkit.data.files import Source, describe
+from seqkit.data.labelled import Labelled, with_unified_labels
+from seqkit.data.texts import Chunk
 from seqkit.data.vectors import read_sequences
-from seqkit.data.vectors.sequences import Sequences, VectorOptions
+from seqkit.data.vectors.sequences import Sequences, VectorOptions, label_text
 from seqkit.errors import SeqkitError, log, some
 from seqkit.task.base import Result
 from seqkit.task.classifier import (
@@ -53,11 +53,6 @@ class VectorConfig(ClassifierConfig):
     train: VectorTraining = Field(default_factory=VectorTraining)
 
 
-@dataclass
-class _WithTest(Labelled):
-    test: Labelled | None = None
-
-
 class VectorTask(Classifier):
     """Sequences of vectors to labels."""
 
@@ -91,15 +86,15 @@ class VectorTask(Classifier):
             if empty := [number for number, item in enumerate(items, 1) if not len(item)]:
                 log.warning(f"{describe(source)}: no numbers, so skipped: examples {some(empty)}")
             filled = (row for row, item in enumerate(items) if len(item))
-            return Labelled(items, unify_labels(part.labels)).take(filled)
+            return with_unified_labels(
+                Labelled(items, [*map(label_text, part.labels)]), self.config.data
+            ).take(filled)
 
         main = labelled(found)
-        return _WithTest(
-            main.inputs, main.labels, test=labelled(found.test) if found.test else None
-        )
+        return Labelled(main.inputs, main.labels, test=labelled(found.test) if found.test else None)
 
     def own_parts(self, data: Labelled) -> dict[str, Labelled]:
-        test = data.test if isinstance(data, _WithTest) else None
+        test = data.test
         return {"train": data, "test": test} if test else {"train": data}
 
     def key(self, input: Array) -> bytes:

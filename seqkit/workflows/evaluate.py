@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from seqkit.data.rows import Source, describe
+from seqkit.data.files import Source, describe
 from seqkit.errors import SeqkitError
 from seqkit.inference.model import Model, as_source
 from seqkit.recipes import load_config

@@ -13,12 +13,11 @@ from typing import Any
 import numpy as np
 
 from seqkit.config import Config, DataConfig
-from seqkit.data.series import Recording, Series
-from seqkit.data.times import Clock
 from seqkit.errors import SeqkitError, log
 from seqkit.inference.model import Model
 from seqkit.store.observations import ObservationLog, Observed
 from seqkit.task.forecast import ForecastTask
+from seqkit.task.forecast.series import Recording, Series
 from seqkit.workflows.publishing import drop_old_learnt, newest_sound, publish
 from seqkit.workflows.run import run
 
@@ -80,10 +79,10 @@ def _recording(
                 start = max(0, first - 2 * task.config.data.lookback)
                 values = own.values[start:end]
                 steps, fresh = np.arange(len(values)), np.ones(values.shape, bool)
-                series.append(Series(own.series, steps, values, fresh, first - start))
+                series.append(Series(own.series, steps, values, fresh, first=first - start))
     if not series:
         raise SeqkitError("too few observations")
-    return Recording(series, task.columns, Clock(), {})
+    return Recording(series, task.columns)
 
 
 def _fine_tuning(config: Config, folder: Path) -> dict[str, Any]:

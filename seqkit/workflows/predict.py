@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from seqkit.data.labelled import Chunk
+from seqkit.data.texts import Chunk
 from seqkit.inference.model import Model
 from seqkit.task.base import Result
-from seqkit.workflows.results import REMEMBERED, Line, apart, write_results
+from seqkit.workflows.results import REMEMBERED, Line, write_results
 
 Answer = Callable[[Any], list[Result]]
 
@@ -32,9 +32,7 @@ def lines_for(model: Model, chunks: Iterable[Chunk], answer: Answer) -> Iterator
         current = next(begun, None)
         while current:
             (chunk, results), current = current, next(begun, None)
-            names = apart(chunk.names, ())
-            columns = (dict(zip(names, cells, strict=True)) for cells in chunk.cells)
-            yield from itertools.zip_longest(columns, results.result(), fillvalue={})
+            yield from itertools.zip_longest(chunk.rows, results.result(), fillvalue={})
 
 
 def _remembering(answer: Answer) -> Answer:

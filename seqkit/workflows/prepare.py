@@ -12,7 +12,7 @@ import numpy as np
 from seqkit.config import Config, DataConfig, Settings, flatten, merge
 from seqkit.data.batch import Dataset
 from seqkit.data.download import fetch
-from seqkit.data.rows import Source
+from seqkit.data.files import Source
 from seqkit.data.splits import PARTS, Split
 from seqkit.errors import SeqkitError
 from seqkit.inference.model import Model, as_source, load

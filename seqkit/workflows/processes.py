@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from seqkit.config import Config
-from seqkit.data.rows import Source
+from seqkit.data.files import Source
 from seqkit.errors import SeqkitError
 from seqkit.training import ranks
 from seqkit.workflows import children

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from seqkit.data.rows import Source
+from seqkit.data.files import Source
 from seqkit.errors import log
 from seqkit.inference.model import Model, load
 from seqkit.recipes import Overrides, Recipe, load_config, recipe_name

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from seqkit.data.rows import Source
+from seqkit.data.files import Source
 from seqkit.errors import SeqkitError, log
 from seqkit.inference.model import Model, load
 from seqkit.store.finding import MANIFEST, is_finished, versions

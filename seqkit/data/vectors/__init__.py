@@ -6,13 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from seqkit.data.files import files_in, format_of, read_lines
+from seqkit.data.files import Source, files_in, format_of, read_lines
 from seqkit.data.images import IMAGE_FORMATS, read_image
-from seqkit.data.numbers import parse_numbers
-from seqkit.data.rows import Source
 from seqkit.data.vectors.arrays import from_arrays, read_array_file
 from seqkit.data.vectors.sequences import Sequences, VectorOptions
-from seqkit.data.vectors.tables import read_table
 from seqkit.errors import SeqkitError
 
 
@@ -23,6 +20,8 @@ def read_sequences(
 
     `steps` is given for data that may have no labels: it is how long the training series were.
     """
+    from seqkit.data.vectors.tables import read_table
+
     if isinstance(source, tuple) and len(source) == 2:
         return from_arrays({"x": source[0], "y": source[1]}, "the data")
     if isinstance(source, Mapping) and {"x", "x_train"} & source.keys() and "id" not in source:
@@ -71,9 +70,10 @@ def _read_uea(path: Path, encoding: str) -> Sequences:
             raise SeqkitError(
                 f"{path}, line {line}: it needs dimensions of one length, then a label"
             )
-        items.append(
-            np.stack([parse_numbers(c, [line] * len(c), ".", str(path)) for c in cells], 1)
-        )
+        try:
+            items.append(np.array([[x.replace("?", "nan") for x in own] for own in cells], float).T)
+        except ValueError as error:
+            raise SeqkitError(f"{path}, line {line}: {error}") from None
     if not items:
         raise SeqkitError(f"{path}: there are no rows")
     return Sequences(items, labels if labelled else None)

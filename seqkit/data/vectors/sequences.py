@@ -1,10 +1,10 @@
 """What every reader of vectors takes, and gives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from seqkit.arrays import Array
-from seqkit.config import DataConfig
+from seqkit.config import DataConfig, Settings
 from seqkit.data.cells import is_whole
 
 
@@ -19,6 +19,9 @@ class Sequences:
     labels: list[str] | None = None
     names: list[str] | None = None  # of the items
     features: list[str] | None = None  # the columns of a long table
+    groups: list[str] | None = None
+    layout: Settings = field(default_factory=dict)
+    label_type: str = "str"
     test: "Sequences | None" = None  # a test set in the same file
 
 

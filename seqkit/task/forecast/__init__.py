@@ -1,7 +1,7 @@
 """The base of forecasters: the next rows of a table of numbers."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +9,9 @@ import numpy as np
 
 from seqkit.arrays import Array
 from seqkit.config import Settings
-from seqkit.data.labelled import Chunk
-from seqkit.data.rows import Source
-from seqkit.data.series import Columns, Recording, Series, read_recording
+from seqkit.data.files import Source
 from seqkit.data.splits import Split
+from seqkit.data.texts import Chunk
 from seqkit.data.windows import StatefulWindows, Windows
 from seqkit.errors import SeqkitError, log, some
 from seqkit.task.base import Metrics, Result, Task
@@ -24,8 +23,10 @@ from seqkit.task.forecast.figures import forecast_figures
 from seqkit.task.forecast.forecaster import Forecaster, Forecasts
 from seqkit.task.forecast.live import LiveForecast
 from seqkit.task.forecast.network import forecast_network
+from seqkit.task.forecast.reading import read_recording
 from seqkit.task.forecast.ridge import Ridge, fit_ridge
 from seqkit.task.forecast.scaling import Scaler, scaled
+from seqkit.task.forecast.series import Columns, Recording, Series
 from seqkit.task.forecast.settings import ForecastConfig, forecast_defaults
 from seqkit.task.spec import NetworkSpec
 
@@ -64,7 +65,10 @@ class ForecastTask(Task[Recording]):
             {"data": {"lookback": min(lookback, shortest // 5 or 1)}}
         )
         cuts = [(series, split.in_order(len(series.times))) for series in data.series]
-        return [replace(data, series=[own.part(rows[i]) for own, rows in cuts]) for i in range(3)]
+        return [
+            replace(data, series=[own.part(rows[i].start, rows[i].stop) for own, rows in cuts])
+            for i in range(3)
+        ]
 
     def fit(self, train: Recording, valid: Recording) -> None:
         if self.config.stateful and self.config.model.bidirectional:
@@ -91,7 +95,7 @@ class ForecastTask(Task[Recording]):
             spans.append((start, start + max(series.first, lookback), end))
             start = end
         rows, count = np.concatenate(values), len(self.targets)
-        fresh = np.concatenate([series.fresh[:, :count] for series in data.series])
+        fresh = np.concatenate([series.observed[:, :count] for series in data.series])
         truth = np.where(fresh, rows[:, :count], np.nan)
         kind = StatefulWindows if self.config.stateful else Windows
         windows = kind(rows, truth, np.array(spans), lookback, horizon)
@@ -151,7 +155,7 @@ class ForecastTask(Task[Recording]):
 
     def state(self) -> dict[str, Any]:
         own = {
-            "columns": asdict(self.columns),
+            "columns": self.columns.to_json(),
             "scaler": self.scaler.to_json(),
             "widths": self.widths,
         }
@@ -162,7 +166,11 @@ class ForecastTask(Task[Recording]):
         )
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.columns, self.scaler = Columns(**state["columns"]), Scaler.from_json(state["scaler"])
+        saved = dict(state["columns"])
+        if "clock" in saved:
+            saved["calendar"] = {"unit": saved.pop("clock"), "step": saved.pop("step"), "slots": []}
+            saved["ids"] = [*filter(None, [saved.pop("id")])]
+        self.columns, self.scaler = Columns.from_json(saved), Scaler.from_json(state["scaler"])
         self.widths, self.ridge = state["widths"], Ridge.restore(state, "ridge")
         self.skip = Ridge.restore(state, "skip") if "skip" in state else self.ridge
 
@@ -222,8 +230,8 @@ class ForecastTask(Task[Recording]):
             ):
                 series, row = data.series[own], int(origin - windows.spans[own, 0])
                 rows = slice(row, row + windows.horizon)
-                seen, *times = map(data.clock.show, series.times[row - 1 : rows.stop])
-                truth = np.ma.masked_array(series.values[rows], ~series.fresh[rows]).tolist()
+                seen, *times = series.clock.show(series.times[row - 1 : rows.stop])
+                truth = np.ma.masked_array(series.values[rows], ~series.observed[rows]).tolist()
                 lines = self.lines(forecast, self._scale(series), times, series.id)
                 for line, known in zip(lines, truth, strict=True):
                     start = {"origin": row if seen is None else seen}
@@ -256,7 +264,7 @@ class ForecastTask(Task[Recording]):
             "targets": self.targets,
             "input-only columns": self.columns.values[len(self.targets) :],
             "series": len(train.series),
-            "step": train.clock.show_step(self.columns.step),
+            "step": str(self.columns.calendar),
             "windows": {name: len(self.windows(part).origins) for name, part in parts.items()},
             **train.repairs,
         }

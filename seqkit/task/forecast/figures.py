@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from seqkit.data.series import Recording
 from seqkit.data.windows import WARM_UP
 from seqkit.task.base import Metrics
 from seqkit.task.engine import Engine
 from seqkit.task.figures import Figure, Line, Plot, Table
+from seqkit.task.forecast.series import Recording
 
 if TYPE_CHECKING:
     from seqkit.task.forecast import ForecastTask

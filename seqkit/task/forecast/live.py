@@ -7,14 +7,15 @@ import numpy as np
 
 from seqkit.arrays import Array
 from seqkit.data.cells import fold
-from seqkit.data.series import Recording
-from seqkit.data.times import Clock
 from seqkit.data.windows import WARM_UP
 from seqkit.errors import SeqkitError, some
 from seqkit.task.base import Result
 from seqkit.task.engine import State
+from seqkit.task.forecast.calendar import Calendar
+from seqkit.task.forecast.clock import Clock
 from seqkit.task.forecast.forecaster import Forecaster
 from seqkit.task.forecast.scaling import scaled
+from seqkit.task.forecast.series import Recording
 
 if TYPE_CHECKING:
     from seqkit.task.forecast import ForecastTask
@@ -38,12 +39,12 @@ class LiveForecast:
         self._task, self._forecaster, self._lookback = task, forecaster, task.config.data.lookback
         self._state: State | None = None
         self._scale: Array | None = None
-        self._clock, self._step, self._time = Clock(), 1.0, 0.0
+        self._clock, self._calendar, self._time = Clock(), Calendar(), 0.0
         if history:
             if len(history.series) > 1:
                 raise SeqkitError("a stream follows one series, but the history holds several")
             series = history.series[0]
-            self.id, self._clock, self._step = id or series.id, history.clock, history.columns.step
+            self.id, self._clock, self._calendar = id or series.id, series.clock, series.calendar
             self.extend(series.values, until=series.times[-1])
 
     def update(self, observation: Observation) -> list[Result]:
@@ -57,7 +58,7 @@ class LiveForecast:
         """Warm this new stream up on the recent rows of one that another model ran."""
         if other.columns != self.columns:
             raise SeqkitError("the model now reads other columns; open a new stream")
-        self.id, self._clock, self._step = other.id, other._clock, other._step
+        self.id, self._clock, self._calendar = other.id, other._clock, other._calendar
         self.extend(other.recent, until=other._time)
         return self
 
@@ -83,7 +84,7 @@ class LiveForecast:
         """Add whole rows [steps, columns], the last at the time `until`, and forecast from it."""
         known = np.concatenate([self.recent, rows])
         self.recent = known[-max(self._lookback, WARM_UP) :]
-        self._time = self._time + self._step * len(rows) if until is None else until
+        self._time = self._calendar.after(self._time, len(rows))[-1] if until is None else until
         if len(known) < self._lookback:
             return []
         unread = known[-len(rows) :]
@@ -93,10 +94,8 @@ class LiveForecast:
             unread if self._forecaster.stateful else known[-self._lookback :], self._scale
         )
         (forecast,), self._state = self._forecaster.ahead(reading[None], self._state)
-        times = self._time + self._step * np.arange(1, len(forecast) + 1)
-        self.forecast = self._task.lines(
-            forecast, self._scale, map(self._clock.show, times), self.id
-        )
+        times = self._calendar.after(self._time, len(forecast))
+        self.forecast = self._task.lines(forecast, self._scale, self._clock.show(times), self.id)
         return self.forecast
 
     def _in_order(self, observation: Mapping[str, Any]) -> list[Any]:

@@ -1,9 +1,9 @@
 """The networks of a forecaster, as plain data."""
 
 from seqkit.config import Settings
-from seqkit.data.series import Columns
 from seqkit.errors import SeqkitError
 from seqkit.task.forecast.ridge import Ridge
+from seqkit.task.forecast.series import Columns
 from seqkit.task.forecast.settings import ForecastConfig
 from seqkit.task.spec import NetworkSpec, Part
 

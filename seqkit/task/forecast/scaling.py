@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from seqkit.arrays import Array
-from seqkit.data.series import Series
+from seqkit.task.forecast.series import Series
 
 _UNLIKE = 4  # series whose spreads or levels differ by this factor each get a scale of their own
 

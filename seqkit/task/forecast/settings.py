@@ -1,20 +1,41 @@
 """A forecaster's settings, and their defaults for data of a given size."""
 
 import math
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
 
-from seqkit.config import Config, Count, ModelConfig, Settings, TrainConfig
-from seqkit.data.series import SeriesOptions
+from seqkit.config import Config, Count, DataConfig, ModelConfig, Positive, Settings, TrainConfig
+from seqkit.task.forecast.calendar import parse_step
 
 
-class ForecastData(SeriesOptions):
+class ForecastData(DataConfig):
+    time: str | None = None
+    id: list[str] = Field(default_factory=list)
+    targets: list[str] | None = None
+    inputs: list[str] = Field(default_factory=list)
+    known: list[str] = Field(default_factory=list)
+    step: Positive | str | None = None
+    missing: Literal["previous", "zero"] | None = None
+    repeats: Literal["last", "sum", "mean"] | None = None
     lookback: Count = 96
     horizon: Count = 1
     strategy: Literal["direct", "recursive"] = "direct"
     season: Count | None = None
     interval: Annotated[float, Field(gt=0, lt=1)] = 0.9
+
+    @field_validator("id", "targets", "inputs", "known", mode="before")
+    @classmethod
+    def _one_or_many(cls, names: Any, info: ValidationInfo) -> Any:
+        if isinstance(names, str | int):
+            return [name.strip() for name in str(names).split(",")]
+        return [] if names is None and info.field_name != "targets" else names
+
+    @field_validator("step")
+    @classmethod
+    def _a_duration(cls, step: float | str | None) -> float | str | None:
+        parse_step(step or 0)
+        return step
 
 
 class ForecastModel(ModelConfig):

@@ -1,0 +1,399 @@
+"""A table of measurements, read into one or many series on the steps of a calendar."""
+
+from collections import Counter
+from dataclasses import replace
+from datetime import timedelta, timezone, tzinfo
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import polars as pl
+
+from seqkit.arrays import Array
+from seqkit.data.files import Source
+from seqkit.errors import SeqkitError, log, on_lines, some
+from seqkit.task.forecast import grid
+from seqkit.task.forecast.calendar import (
+    DAY,
+    Calendar,
+    as_months,
+    count_gaps,
+    is_monthly,
+    parse_step,
+    usual_step,
+    with_open_slots,
+)
+from seqkit.task.forecast.clock import Clock
+from seqkit.task.forecast.series import Columns, Recording, Series
+from seqkit.task.forecast.settings import ForecastData
+from seqkit.task.forecast.table import Rows, read_rows
+from seqkit.task.forecast.zones import with_zone
+
+FILLED = "missing values filled from the past"
+
+
+class _Group(NamedTuple):
+    """The rows of one series, oldest first."""
+
+    id: str | None
+    rows: Array
+    wall: Array
+    utc: Array
+
+
+def read_recording(
+    source: Source, options: ForecastData, trained: Columns | None = None, future: Source = None
+) -> Recording:
+    """Read a table for training or, by the `trained` columns, for a model.
+
+    Rows at the end without targets, and those of `future`, are the ones to forecast.
+    """
+    rows = read_rows(source, options, trained)
+    if future is not None:
+        rows = _followed_by(rows, read_rows(future, options, rows.columns, future=True))
+    try:
+        return _Reader(rows, options, trained).recording()
+    except SeqkitError as error:
+        raise SeqkitError(
+            f"{rows.table.source}{'' if str(error).startswith(',') else ': '}{error}"
+        ) from None
+
+
+def _followed_by(past: Rows, future: Rows) -> Rows:
+    if (past.ids is None) != (future.ids is None) or (past.times and not future.times):
+        needed = [*past.columns.ids, *filter(None, [past.columns.time])]
+        raise SeqkitError(
+            f"{future.table.source}: it needs the columns {some(needed)}, as the history has"
+        )
+    times = past.times
+    if times and future.times:
+        offsets = None
+        if times.offsets is not None:
+            later = future.times.offsets
+            offsets = np.append(
+                times.offsets,
+                np.full(len(future.lines), times.offsets[-1]) if later is None else later,
+            )
+        times = replace(times, values=np.append(times.values, future.times.values), offsets=offsets)
+    ids = None if past.ids is None or future.ids is None else pl.concat([past.ids, future.ids])
+    lines, values = np.append(past.lines, -future.lines), np.vstack([past.values, future.values])
+    return replace(past, lines=lines, ids=ids, times=times, values=values)
+
+
+class _Reader:
+    def __init__(self, rows: Rows, options: ForecastData, trained: Columns | None) -> None:
+        self.rows, self.options, self.trained = rows, options, trained
+        self.targets, self.repairs = rows.columns.targets, Counter[str]()
+        self.missing = options.missing or ("zero" if options.repeats == "sum" else None)
+        self.codes = (
+            np.zeros(len(rows.lines), int)
+            if rows.ids is None
+            else rows.ids.rank("dense").to_numpy().astype(int)
+        )
+        self.times = with_zone(rows.times, self.codes) if rows.times else None
+
+    def recording(self) -> Recording:
+        groups = [self._in_order(id, rows) for id, rows in self._rows_by_series()]
+        common = self._common_calendar(groups)
+        placed = [self._place(group, common) for group in groups]
+        self._check_repeats(groups, [times for _, _, times in placed], common)
+        # Where no row means zero, a series without recent rows has still lasted as long as any.
+        given = ~np.isnan(self.rows.values[:, : self.targets]).all(axis=1)
+        ends = [own[2][given[group.rows]][-1:] for group, own in zip(groups, placed, strict=True)]
+        end = (
+            np.concatenate(ends).max(initial=-np.inf)
+            if self.missing == "zero" and self.times
+            else -np.inf
+        )
+        found = (
+            self._series(group, calendar, clock, times, end)
+            for group, (calendar, clock, times) in zip(groups, placed, strict=True)
+        )
+        series = [own for own in found if own]
+        if not series:
+            raise SeqkitError(
+                f"no rows have a value in each of {some(self.rows.columns.values, 20)}"
+            )
+        self._check_gaps(series, common)
+        repairs = {what: count for what, count in self.repairs.items() if count}
+        self._report(repairs, common)
+        columns = self.trained or replace(self.rows.columns, calendar=common)
+        return Recording(series, columns, repairs, self.rows.table.layout)
+
+    def _rows_by_series(self) -> list[tuple[str | None, Array]]:
+        """Each id with its rows, in order of first appearance."""
+        order = np.argsort(self.codes, kind="stable")
+        groups = sorted(
+            np.split(order, np.flatnonzero(np.diff(self.codes[order])) + 1), key=lambda own: own[0]
+        )
+        if self.rows.ids is None:
+            return [(None, order)]
+        return list(zip(self.rows.ids.gather([own[0] for own in groups]), groups, strict=True))
+
+    def _in_order(self, id: str | None, rows: Array) -> _Group:
+        if self.times is None:
+            counted = np.arange(len(rows), dtype=float)
+            return _Group(id, rows, counted, counted)
+        wall = self.times.values[rows]
+        utc = wall if self.times.offsets is None else wall - self.times.offsets[rows]
+        given = self.rows.lines[rows] > 0  # the rest is from the file of the future
+        if not given.all():
+            kept = given | (utc > utc[given].max(initial=-np.inf))
+            rows, wall, utc, given = rows[kept], wall[kept], utc[kept], given[kept]
+        if (np.diff(utc) >= 0).all():
+            return _Group(id, rows, wall, utc)
+        if not self.options.repeats and (restart := grid.find_restart(utc[given])) is not None:
+            line = self.rows.lines[rows[restart]]
+            raise SeqkitError(f", line {line}: the clock starts again here. {self._advice()}")
+        self.repairs["series put in time order"] += 1
+        order = np.argsort(utc, kind="stable")
+        return _Group(id, rows[order], wall[order], utc[order])
+
+    def _common_calendar(self, groups: list[_Group]) -> Calendar:
+        if self.times is None:
+            return Calendar()
+        found, trained = self._infer(groups), self.trained and self.trained.calendar
+        if not trained or trained.unit == "rows":
+            return found
+        longest = max(len(group.wall) for group in groups)
+        length = {
+            own: own.step * (30.44 * DAY if own.unit == "months" else 1) for own in (found, trained)
+        }
+        ratio = length[found] / length[trained] if longest > 2 and not self.missing == "zero" else 1
+        unlike = ratio >= 2 or (
+            ratio <= 0.5 and trained.unit == "months" and not self.options.repeats
+        )
+        if unlike or (found.unit == "number") != (trained.unit == "number"):
+            raise SeqkitError(
+                f"its times are {found} apart, but the model was trained on steps of {trained}"
+            )
+        return trained
+
+    def _infer(self, groups: list[_Group]) -> Calendar:
+        assert self.times
+        step, in_months = parse_step(self.options.step or 0)
+        walls = [group.wall[np.diff(group.wall, prepend=-np.inf) != 0] for group in groups[:2000]]
+        if not self.times.dated:
+            return Calendar("number", step or usual_step(np.concatenate([*map(np.diff, walls)])))
+        if in_months or (not step and is_monthly(walls)):
+            months = [np.unique(as_months(own)) for own in walls]
+            plain = Calendar("months", step or usual_step(np.concatenate([*map(np.diff, months)])))
+            return plain if step else with_open_slots(plain, months)
+        steps = np.concatenate([np.diff(group.utc[:200_000]) for group in groups[:2000]])
+        if step or (self.options.repeats in ("sum", "mean") and _is_irregular(steps)):
+            step = step or DAY
+            walls = (
+                [np.unique(grid.start_of_step(own, Calendar("seconds", step))) for own in walls]
+                if self.options.repeats
+                else walls
+            )
+        elif (step := usual_step(steps)) >= 0.95 * DAY:
+            walls = [np.unique(_whole_days(own)) for own in walls]
+            step = max(DAY, usual_step(np.concatenate([*map(np.diff, walls)])))
+        return with_open_slots(Calendar("seconds", step), walls)
+
+    def _place(self, group: _Group, common: Calendar) -> tuple[Calendar, Clock, Array]:
+        """The calendar of a series, which is its own if that fits far better, and its times."""
+        clock, times = self._times_on(group, common)
+        jumps = np.diff(common.positions(times))
+        free = self.times and not self.options.step and self.missing != "zero"
+        if free and len(times) >= 8 and (np.abs(jumps - 1) > 0.2).any():
+            own = self._infer([group])
+            own_clock, own_times = self._times_on(group, own)
+            gaps = count_gaps(own, [np.unique(own_times)])
+            # Steps that are nearly alike are resampled, and a trained model's step never shrinks.
+            alike = own.unit == common.unit and 0 < abs(np.log(own.step / common.step)) < 0.6
+            unsuited = alike or (
+                self.trained and own.unit == common.unit and own.step < common.step
+            )
+            if (
+                not unsuited
+                and gaps * 2 < count_gaps(common, [np.unique(times)]) + (jumps == 0).sum()
+                and gaps <= len(times) / 10
+            ):
+                return own, own_clock, own_times
+        return common, clock, times
+
+    def _times_on(self, group: _Group, calendar: Calendar) -> tuple[Clock, Array]:
+        if self.times is None:
+            return Clock(), group.wall
+        binned = self.options.repeats in ("sum", "mean")
+        clock, times = Clock(calendar.unit, self.times.format), group.wall
+        if calendar.unit != "number":
+            zone: tzinfo | None = ZoneInfo(self.times.zone) if self.times.zone else None
+            if self.times.offsets is not None:
+                zone = zone or timezone(timedelta(seconds=group.wall[-1] - group.utc[-1]))
+            shown = self.rows.times is not None and self.rows.times.offsets is not None
+            clock = replace(clock, zone=zone, shows_zone=shown)
+        if calendar.unit == "months":
+            starts = binned and self.options.step
+            times = as_months(times) // 1 if starts else as_months(times)
+            recent = np.zeros(1) if starts else group.wall[-36:]
+            clock = replace(clock, recent=recent, time_of_day=recent[-1] % DAY)
+        elif calendar.unit == "seconds" and calendar.step % DAY == 0:
+            at_any_hour = binned and len(np.unique(times % DAY)) > 2
+            clock = replace(clock, time_of_day=0 if at_any_hour else times[-1] % DAY)
+            times = times // DAY * DAY if at_any_hour else _whole_days(times)
+        elif clock.zone and not calendar.slots:
+            clock, times = replace(clock, in_utc=True), group.utc
+        uneven = binned and (np.abs(np.diff(times) / calendar.step % 1 - 0.5) < 0.49).any()
+        return clock, grid.start_of_step(times, calendar) if uneven else times
+
+    def _check_repeats(self, groups: list[_Group], times: list[Array], calendar: Calendar) -> None:
+        if self.options.repeats or not self.times:
+            return
+        pairs = list(zip(groups, times, strict=True))
+        again = np.concatenate([group.rows[1:][np.diff(own) == 0] for group, own in pairs])
+        share, daily = (
+            len(again) / len(self.rows.lines),
+            calendar.unit != "number" and (calendar.unit == "months" or calendar.step >= DAY),
+        )
+        if len(again) > 1 and share >= (0.1 if daily and len(again) > 2 else 0.45):
+            raise SeqkitError(
+                f", line {self.rows.lines[again[0]]}: many times come again. {self._advice()}"
+            )
+        steps, first = np.concatenate([*map(np.diff, times)]), self.rows.values[groups[0].rows, 0]
+        if (
+            calendar.unit == "seconds"
+            and not daily
+            and not self.options.step
+            and not self.trained
+            and _is_irregular(steps)
+            and _is_like_orders(first)
+        ):
+            raise SeqkitError(
+                "the rows come at any time, like a log of orders. Set data.repeats to sum or mean, "
+                "and data.step to a period such as 1d. For readings, set data.step alone"
+            )
+        if len(again):
+            self.repairs["repeated times"] = len(again)
+            lines = on_lines(sorted(self.rows.lines[again].tolist()))
+            log.warning(
+                f"{self.rows.table.source}: a time comes again on {lines}; the last row of each is kept"
+            )
+
+    def _advice(self) -> str:
+        names = self.rows.id_candidates()
+        return (
+            "If the file holds several series, set data.id to the column that tells them apart"
+            f"{f': perhaps {some(names)}' if names else ''}. "
+            "If it is a log of orders or events, set data.repeats to sum, mean or last"
+        )
+
+    def _series(
+        self, group: _Group, calendar: Calendar, clock: Clock, times: Array, end: float
+    ) -> Series | None:
+        columns, values = self.rows.columns, self.rows.values[group.rows]
+        self._check_ends(times, calendar, self.rows.lines[group.rows])
+        times, values = grid.merge_repeats(
+            times, values, self.options.repeats or "last", self.targets
+        )
+        awaited = np.isnan(values[:, : self.targets]).all(axis=1)
+        last_past = max(end, times[-1 - awaited[::-1].argmin()])  # later rows have no targets
+        end = max(end, times[-1])
+        times, values, between = grid.on_steps(times, values, calendar, end, self.missing == "zero")
+        rows = int(np.searchsorted(times, last_past + 0.2 * calendar.step, "right"))
+        future, times, values = values[rows:, columns.past :], times[:rows], values[:rows]
+        if self.missing == "zero":
+            self.repairs["missing values read as zero"] += int(
+                np.isnan(values[:, : self.targets]).sum()
+            )
+            values[:, : self.targets] = np.nan_to_num(values[:, : self.targets])
+        for i in range(columns.past, len(columns.values)):
+            if columns.values[i] in columns.categories or self._is_flag(i):
+                values[:, i] = np.nan_to_num(values[:, i])
+                future[:, i - columns.past] = np.nan_to_num(future[:, i - columns.past])
+        observed, values = ~np.isnan(values), grid.fill_forward(values)
+        start = int(np.isnan(values).any(axis=1).sum()) if not observed.all() else 0
+        if start == len(values):
+            if group.id is not None:
+                log.warning(
+                    f"{self.rows.table.source}: skipped the series {group.id!r}, with an empty column"
+                )
+            return None
+        self.repairs["rows between steps"] += between
+        self.repairs["first rows left out, before every column has a value"] += start
+        self.repairs[FILLED] += int(observed[start:].size - observed[start:].sum())
+        return Series(
+            group.id,
+            times[start:],
+            values[start:],
+            observed[start:],
+            calendar,
+            clock,
+            future=future,
+        )
+
+    def _is_flag(self, column: int) -> bool:
+        """Whether a column holds only 0 and 1, so that an empty cell means no."""
+        head = self.rows.values[:10_000, column]
+        return bool(np.isin(head[~np.isnan(head)], (0, 1)).all() and not np.isnan(head).all())
+
+    def _check_ends(self, times: Array, calendar: Calendar, lines: Array) -> None:
+        """A row or two far from all the others have a mistyped time."""
+        if self.missing or len(times) < 5:
+            return
+        jumps = np.diff(calendar.positions(times))
+        widest = int(jumps.argmax())
+        if jumps[widest] < 12 or 2 <= widest < len(jumps) - 2:
+            return
+        others = np.delete(jumps, widest)
+        years = np.diff(times[widest : widest + 2])[0] / {"seconds": 365 * DAY, "months": 12}.get(
+            calendar.unit, np.inf
+        )
+        if jumps[widest] > 10 * others.max() and (years > 0.9 or jumps[widest] > 2 * others.sum()):
+            raise SeqkitError(
+                f", line {abs(lines[widest + (widest >= 2)])}: this time is {jumps[widest]:,.0f} steps from "
+                "the other rows. Correct a mistyped time, or else set data.missing to previous or zero"
+            )
+
+    def _check_gaps(self, series: list[Series], calendar: Calendar) -> None:
+        """Sales that are never 0, with many days that have no row, are sales on the other days."""
+        if self.missing or self.options.step or not self.repairs[FILLED] or not self.times:
+            return
+        absent = np.concatenate([~own.observed.any(axis=1) for own in series])
+        seen = np.concatenate([own.values[own.observed[:, 0], 0] for own in series])
+        periods = calendar.unit == "months" or calendar.step >= DAY
+        outages = (np.diff(absent.astype(int)) == 1).sum()
+        low = [own.values[:, 0].min() <= 0.5 * np.median(own.values[:, 0]) for own in series]
+        like_sales = (
+            seen.min() > 0 and sum([periods, np.mean(low) >= 0.5, not (seen % 1).any()]) >= 2
+        )
+        if like_sales and outages >= 5 and absent.mean() > 0.06:
+            raise SeqkitError(
+                f"{absent.sum():,} of {len(absent):,} steps of {calendar} have no row, and no value is 0. "
+                "Set data.missing to zero if nothing happened then, or to previous if it was not measured"
+            )
+
+    def _report(self, repairs: dict[str, int], calendar: Calendar) -> None:
+        source, rows = self.rows.table.source, self.rows
+        if report := "; ".join(
+            f"{what}: {count:,}" for what, count in repairs.items() if what != "repeated times"
+        ):
+            log.warning(f"{source}: read at steps of {calendar}; {report}")
+        if FILLED in repairs:
+            empty = np.isnan(rows.values) & (rows.lines > 0)[:, None]
+            if len(cells := np.argwhere(empty)):
+                first = [
+                    f"line {rows.lines[row]} of {rows.columns.values[i]!r}" for row, i in cells[:5]
+                ]
+                log.warning(
+                    f"{source}: empty cells on {', '.join(first)}{' and more' * (len(cells) > 5)}"
+                )
+
+
+def _whole_days(wall: Array) -> Array:
+    """Midnight of each row's day. A time an hour off, as summer time makes it, keeps its day."""
+    days: Array = np.round((wall - wall[-1] % DAY) / DAY) * DAY
+    return days
+
+
+def _is_irregular(steps: Array) -> bool:
+    steps = steps[steps > 0]
+    return len(steps) > 20 and bool((np.abs(steps / np.median(steps) - 1) < 0.2).mean() < 0.3)
+
+
+def _is_like_orders(values: Array) -> bool:
+    """Positive amounts that have nothing to do with the one before, as readings have."""
+    values = values[~np.isnan(values)]
+    return len(values) > 20 and values.min() >= 0 and np.diff(values).var() >= 1.5 * values.var()
