@@ -4,12 +4,17 @@ import sys
 from pathlib import Path
 
 import digits
+import hanzi
 import names
 import pinyin
+import pronunciations
+import requests_
 import ship
+import shops
 import weather
 
-SETS = {module.__name__: module.build for module in (names, pinyin, weather, ship, digits)}
+MODULES = names, pinyin, hanzi, pronunciations, requests_, weather, ship, shops, digits
+SETS = {module.__name__.rstrip("_"): module.build for module in MODULES}
 
 
 def main(chosen: list[str]) -> None:

@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import tomllib
 from collections.abc import Iterable
 from importlib.metadata import distribution
 from pathlib import Path
@@ -10,6 +11,12 @@ from pathlib import Path
 def packaged(package: str, path: str) -> Path:
     """Locate a file of an installed package without importing it, or its dependencies."""
     return Path(distribution(package).locate_file(path))
+
+
+def load_written(name: str) -> dict:
+    """Read one of the files that a language model wrote."""
+    path = Path(__file__).parent / "written" / f"{name}.toml"
+    return tomllib.loads(path.read_text(encoding="utf-8"))
 
 
 def read_lines(path: Path) -> list[str]:

@@ -3,29 +3,44 @@
 import json
 import re
 import sqlite3
-import tomllib
 import unicodedata
 from collections.abc import Iterable
 from contextlib import closing
 from importlib import import_module
-from pathlib import Path
 from typing import Literal
 
-from common import packaged, read_lines, shuffled
+from common import load_written, packaged, read_lines, shuffled
 
 Part = Literal["surnames", "given"]
 
-WRITTEN = tomllib.loads(Path(__file__).with_name("names.toml").read_text(encoding="utf-8"))
-NAME = re.compile(r"[^\W\d_]+(?:[ '-][^\W\d_]+)*")
+WRITTEN = load_written("names")
+COMMON = load_written("common_surnames")
+# Letters, and the vowel signs of the scripts of South and Southeast Asia.
+WORD = r"(?:[^\W\d_]|[\u0900-\u0eff\u1780-\u17d3])+"
+NAME = re.compile(rf"{WORD}(?:[ '-]{WORD})*")
 # Look-alikes (Icelandic eth for the Vietnamese letter), and Arabic's optional vowel marks.
 TYPOGRAPHY = str.maketrans({"’": "'", "Ð": "Đ", "ـ": None} | dict.fromkeys(range(0x64B, 0x653)))
+STROKES = str.maketrans("łđøı", "ldoi")
 ARAB_COUNTRIES = "AE BH DZ EG IQ JO KW LB LY MA OM PS QA SA SD SY TN YE"
 
 
 def tidy(names: Iterable[str]) -> list[str]:
     """Normalise the names, dropping repeats and entries that are not names."""
     names = (unicodedata.normalize("NFC", name).translate(TYPOGRAPHY).strip() for name in names)
-    return list(dict.fromkeys(n for n in names if NAME.fullmatch(n) and not n.islower()))
+    # Georgian counts as lower case, but has no capitals to begin a name with.
+    capitalised = (name for name in names if not name.islower() or name == name.title())
+    return list(dict.fromkeys(filter(NAME.fullmatch, capitalised)))
+
+
+def fold(name: str) -> str:
+    """Drop case, accents and punctuation, which the sources do not agree on."""
+    letters = unicodedata.normalize("NFD", name.lower().translate(STROKES))
+    return re.sub(r"[\u0300-\u036f '-]", "", letters)
+
+
+def ranked(text: str) -> list[list[str]]:
+    """A model-labelled list of common surnames: the spellings of each, commonest name first."""
+    return [tidy(entry.replace("_", " ").split("/")) for entry in text.split()]
 
 
 def written(language: str, part: Part) -> list[str]:

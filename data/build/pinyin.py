@@ -22,8 +22,11 @@ def transcribe(sentence: str) -> str | None:
     return " ".join(syllables) if all(map(SYLLABLE.fullmatch, syllables)) else None
 
 
-def build(out: Path) -> None:
-    sentences = {row.split("\t")[1] for row in read_lines(packaged("hsg", "assets/tatoeba.tsv"))}
+def sentences() -> list[str]:
+    distinct = {row.split("\t")[1] for row in read_lines(packaged("hsg", "assets/tatoeba.tsv"))}
     # pypinyin picks among a character's readings with a dictionary of simplified words.
-    simplified = map(OpenCC("t2s").convert, sentences)
-    write_lines(out / "pinyin.txt.gz", shuffled(filter(None, map(transcribe, simplified))))
+    return list(map(OpenCC("t2s").convert, distinct))
+
+
+def build(out: Path) -> None:
+    write_lines(out / "pinyin.txt.gz", shuffled(filter(None, map(transcribe, sentences()))))
