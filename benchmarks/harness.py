@@ -14,13 +14,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[1]
+PEERS = ROOT / "benchmarks/peers"
 SEQKIT = [sys.executable, "-m", "seqkit"]
 
 
 def main(description, sections, repeats=3):
     """Run the sections that are asked for, or all, in a scratch folder."""
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("sections", nargs="*", help=", ".join(own.__name__ for own in sections))
+    parser.add_argument("sections", nargs="*", help=", ".join(each.__name__ for each in sections))
     parser.add_argument("--data", type=lambda path: Path(path).resolve(), help="the public sets")
     parser.add_argument("--repeats", type=int, default=repeats, help="seeds, or rounds of timing")
     parser.add_argument(
@@ -30,6 +31,8 @@ def main(description, sections, repeats=3):
         default=[],
         help="a file of your own",
     )
+    parser.add_argument("--only", default="*", help="the sets to run, as a pattern")
+    parser.add_argument("--peers", default=sys.executable, help="a Python that has the peers")
     options = parser.parse_args()
     by_name = {section.__name__: section for section in sections}
     print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
@@ -105,6 +108,24 @@ def process(*command):
         raise RuntimeError(done.stderr)
     printed, _, cost = done.stdout.strip().rpartition("\n")
     return Finished(*map(float, cost.split()), printed)
+
+
+def peer(options, name, *arguments):
+    """A script in `peers/` as a process: what it printed as JSON, and its whole time."""
+    done = process(options.peers, PEERS / f"{name}.py", *arguments)
+    return json.loads(done.printed.splitlines()[-1]), done.seconds
+
+
+def sets(options, kind):
+    """The folders of one kind in the panel. Each has `train` and `test`, and perhaps `valid`."""
+    return sorted((options.data / "panel" / kind).glob(options.only))
+
+
+def paths(folder, suffix):
+    keys = {"train": "data.path", "valid": "data.valid_path", "test": "data.test_path"}
+    return {
+        key: file for part, key in keys.items() if (file := folder / f"{part}{suffix}").exists()
+    }
 
 
 def train(task, settings, *arguments):

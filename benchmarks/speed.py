@@ -17,7 +17,7 @@ from peers import stock_lm, stock_names
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 import seqkit
-from seqkit.training.feed import feed
+from seqkit.training.batches import feed
 from seqkit.training.hardware import keep_freed_memory
 
 PEERS = ROOT / "benchmarks/peers"

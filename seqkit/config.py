@@ -1,9 +1,10 @@
 """The settings of a run. A task extends these sections with keys of its own.
 
-The values here are the plain ones, with every extra off. A task's `defaults` tunes them to the
-data, and never overrides what the user set.
+The values here are defaults. A task's `defaults` may suit them to the data, and never overrides
+what the user set.
 """
 
+import functools
 import math
 from collections.abc import Mapping
 from pathlib import Path
@@ -87,12 +88,19 @@ class DataConfig(FileOptions):
     valid_path: Path | None = None
     test_path: Path | None = None
     download: Download | None = None
-    split: tuple[float, float, float] = (0.8, 0.1, 0.1)
+    split: tuple[float, float, float] | None = None
     seed: Seed = 0
+
+    SHARES: ClassVar[tuple[float, float, float]] = (0.8, 0.1, 0.1)  # without a `split`
+    MOST_HELD_OUT: ClassVar[float] = 20_000
+    READING: ClassVar[set[str]] = set(FileOptions.model_fields) - {"layout"}  # a model takes these
+    UNUSED_IN_READING: ClassVar[set[str]] = set()  # a default for any other key reads the data anew
 
     @field_validator("split")
     @classmethod
-    def _shares_or_counts(cls, split: tuple[float, ...]) -> tuple[float, ...]:
+    def _shares_or_counts(cls, split: tuple[float, ...] | None) -> tuple[float, ...] | None:
+        if split is None:
+            return None
         shares = math.isclose(sum(split), 1, abs_tol=1e-6)
         if min(split) < 0 or not (shares or all(part.is_integer() for part in split)):
             raise ValueError("give three shares that add up to 1, or three row counts")
@@ -110,6 +118,8 @@ class ModelConfig(Section):
     activation: Literal["tanh", "relu"] = "tanh"
     dropout: Share = 0.0
     weight_dropout: Share = 0.0
+    recurrent: bool = True
+    backbone: Settings = Field(default_factory=dict)  # keyword arguments of a plugin's backbone
 
 
 class TrainConfig(Section):
@@ -131,11 +141,13 @@ class TrainConfig(Section):
     patience: Count | None = None
     max_seconds: Positive | None = None
     init_from: Path | None = None
+    refit: bool = True
     seed: Seed = 0
     threads: Annotated[int, Field(ge=1, le=1024)] | Literal["auto"] = "auto"
     processes: Annotated[int, Field(ge=1, le=256)] = 1
     precision: Literal["auto", "fp32", "bf16"] = "auto"
     device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")] = "auto"
+    kernels: Literal["auto", "torch"] = "auto"
     tensorboard: bool = False
 
 
@@ -146,7 +158,19 @@ class Config(Section):
     train: TrainConfig = Field(default_factory=TrainConfig)
     report: bool = True
 
-    PATHS: ClassVar = ("data.path", "data.valid_path", "data.test_path", "train.init_from")
+    WORTH_SHOWING: ClassVar[tuple[str, ...]] = ()  # by `seqkit init`, beside the usual settings
+    reads_other_paths: ClassVar[bool] = False  # than `data.path`
+
+    @property
+    def asks_for_test(self) -> bool:
+        """Whether the user wants a test part that is never learnt."""
+        return self.data.split is not None
+
+    @classmethod
+    def path_keys(cls, settings: Mapping[str, Any]) -> dict[str, bool]:
+        """The dotted keys that hold paths, each with whether it may hold a name instead."""
+        kinds = {key: (kind, *get_args(kind)) for key, kind in known_keys(cls).items()}
+        return {key: str in each for key, each in kinds.items() if Path in each}
 
     def with_defaults(self, defaults: Settings) -> Self:
         """This config, with `defaults` for the keys that nobody has set."""
@@ -168,6 +192,15 @@ def flatten(settings: Mapping[str, Any], prefix: str = "") -> Settings:
         nested = isinstance(value, Mapping)
         flat |= flatten(value, f"{prefix}{key}.") if nested else {f"{prefix}{key}": value}
     return flat
+
+
+def nest(flat: Mapping[str, Any]) -> Settings:
+    """The reverse of `flatten`."""
+    nested: Settings = {}
+    for key, value in flat.items():
+        branch = functools.reduce(lambda inner, part: {part: inner}, key.split(".")[::-1], value)
+        nested = merge(nested, branch)
+    return nested
 
 
 def known_keys(section: type[BaseModel], prefix: str = "") -> dict[str, Any]:

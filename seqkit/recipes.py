@@ -1,7 +1,6 @@
 """Recipes: YAML files, dicts and `--set` options go in, one validated config comes out."""
 
 import contextlib
-import functools
 import io
 import os
 from collections.abc import Mapping, Sequence
@@ -12,9 +11,9 @@ from ruamel.yaml import YAML, events
 from ruamel.yaml.error import YAMLError
 
 from seqkit import limits
-from seqkit.config import Config, Settings, merge
+from seqkit.config import Config, Settings, flatten, merge, nest
 from seqkit.data.files import read_text
-from seqkit.errors import SeqkitError, did_you_mean
+from seqkit.errors import SeqkitError, did_you_mean, some
 from seqkit.registry import TASKS
 from seqkit.store.finding import bundled_recipes
 
@@ -22,36 +21,54 @@ Recipe = str | os.PathLike[str] | Mapping[str, Any] | Config
 Overrides = Sequence[str] | Mapping[str, Any]
 
 
-def load_config(recipe: Recipe, overrides: Overrides = ()) -> Config:
+def load_config(recipe: Recipe, overrides: Overrides = (), has_data: bool = False) -> Config:
     """Validate a recipe against its task's config class.
 
     `overrides` are `KEY=VALUE` texts or a dict of dotted keys. Paths in a file are relative to
-    that file, and all others to the working folder.
+    that file, and all others to the working folder. A name is that of a bundled recipe, or else,
+    or if the caller `has_data`, that of a task.
     """
     folder = Path.cwd()
     if isinstance(recipe, Config):
         settings = recipe.model_dump(exclude_unset=True)
     elif isinstance(recipe, Mapping):
         settings = dict(recipe)
+    elif (
+        recipe in TASKS.names()
+        and not Path(recipe).is_file()
+        and (has_data or recipe not in bundled_recipes())
+    ):
+        settings = {"task": recipe}
     else:
         path = find_recipe(recipe)
         settings, folder = _read_recipe(path), path.parent
 
-    changes = nest(overrides)
+    changes = parse_overrides(overrides)
     if isinstance(changes.get("data"), Mapping) and "path" in changes["data"]:
         settings = _without_download(settings)
-    settings = merge(_anchor_paths(settings, folder), _anchor_paths(changes, Path.cwd()))
-    if not isinstance(settings.get("task"), str):
+    whole = merge(settings, changes)
+    if not isinstance(whole.get("task"), str):
         raise SeqkitError(f"task: missing; {did_you_mean('', TASKS.names())}")
-    return TASKS.get(settings["task"]).config_class().parse(settings)
+    config_class = TASKS.get(whole["task"]).config_class()
+    keys = config_class.path_keys(whole)
+    return config_class.parse(
+        merge(_anchored(settings, keys, folder), _anchored(changes, keys, Path.cwd()))
+    )
 
 
 def recipe_name(recipe: Recipe, config: Config) -> str:
     """The folder under `runs/` that a recipe trains to."""
-    return config.task if isinstance(recipe, Config | Mapping) else find_recipe(recipe).stem
+    if isinstance(recipe, Config | Mapping) or recipe == config.task:
+        return config.task
+    return find_recipe(recipe).stem
 
 
 def find_recipe(name: str | os.PathLike[str]) -> Path:
+    if Path(name).exists() and Path(name).suffix.lower() not in ("", ".yaml", ".yml", ".json"):
+        raise SeqkitError(
+            f"{name} is data, and no recipe. Write one with: seqkit init TASK --data {name}\n"
+            f"The tasks are {some(TASKS.names(), 20)}"
+        )
     if Path(name).is_file():
         return Path(name)
     bundled = bundled_recipes()
@@ -64,11 +81,16 @@ def find_recipe(name: str | os.PathLike[str]) -> Path:
 def dump_config(config: Config, folder: Path, everything: bool = True) -> str:
     """The config, or only what was set in it, as the text of a recipe that lives in `folder`."""
     settings = config.model_dump(mode="json", exclude_unset=not everything)
-    for section, key in (path.split(".") for path in Config.PATHS):
-        if settings.get(section, {}).get(key) and Path(settings[section][key]).is_absolute():
+    flat = flatten(settings)
+    for key in config.path_keys(settings):
+        if flat.get(key) and Path(flat[key]).is_absolute():
             with contextlib.suppress(ValueError):  # on another Windows drive
-                relative = os.path.relpath(settings[section][key], folder.resolve())
-                settings[section][key] = Path(relative).as_posix()
+                relative = Path(os.path.relpath(flat[key], folder.resolve())).as_posix()
+                settings = merge(settings, nest({key: relative}))
+    return dump_yaml(settings)
+
+
+def dump_yaml(settings: Any) -> str:
     yaml = YAML(typ="safe", pure=True)
     yaml.default_flow_style = False
     yaml.representer.sort_base_mapping_type_on_output = False
@@ -113,14 +135,9 @@ def _check_size(text: str, source: str) -> None:
         limits.check(aliases, limits.RECIPE_ALIASES, f"{source}: aliases")
 
 
-def nest(overrides: Overrides) -> Settings:
+def parse_overrides(overrides: Overrides) -> Settings:
     """Overrides as nested settings."""
-    pairs = overrides.items() if isinstance(overrides, Mapping) else map(_parse_set, overrides)
-    nested: Settings = {}
-    for key, value in pairs:
-        branch = functools.reduce(lambda inner, part: {part: inner}, key.split(".")[::-1], value)
-        nested = merge(nested, branch)
-    return nested
+    return nest(overrides if isinstance(overrides, Mapping) else dict(map(_parse_set, overrides)))
 
 
 def _parse_set(option: str) -> tuple[str, Any]:
@@ -128,17 +145,24 @@ def _parse_set(option: str) -> tuple[str, Any]:
     if not equals:
         raise SeqkitError(f"--set {option}: write it as KEY=VALUE, like train.epochs=5")
     literal = len(value) == 1 and not value.isdigit()  # such as "," which YAML reserves
-    if literal or (key in Config.PATHS and value != "null"):
+    if literal or (key.endswith(("path", "init_from", "time_format")) and value != "null"):
         return key, value
     return key, parse_yaml(value, f"--set {key}")
 
 
-def _anchor_paths(settings: Settings, folder: Path) -> Settings:
-    for section, key in (path.split(".") for path in Config.PATHS):
-        group = settings.get(section)
-        if not isinstance(group, Mapping) or group.get("download"):  # paths inside an archive
-            continue
-        if isinstance(group.get(key), str | os.PathLike):
-            path = (folder / Path(group[key]).expanduser()).resolve()
-            settings = merge(settings, {section: {key: path}})
+def anchor_paths(settings: Settings, config: Config, folder: Path) -> Settings:
+    """The settings of a recipe in `folder`, with absolute paths."""
+    return _anchored(settings, config.path_keys(settings), folder)
+
+
+def _anchored(settings: Settings, keys: Mapping[str, bool], folder: Path) -> Settings:
+    """The settings with their paths made absolute. A name stays, unless a file has it."""
+    flat = flatten(settings)
+    for key, may_be_name in keys.items():
+        in_archive = flat.get(key.rpartition(".")[0] + ".download.url")
+        if isinstance(flat.get(key), str | os.PathLike) and not in_archive:
+            path = (folder / Path(flat[key]).expanduser()).resolve()
+            settings = (
+                merge(settings, nest({key: path})) if path.exists() or not may_be_name else settings
+            )
     return settings

@@ -8,18 +8,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from seqkit.errors import SeqkitError, did_you_mean
+from seqkit.errors import SeqkitError, did_you_mean, log
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
 
-    from seqkit.config import ModelConfig
+    from seqkit.contract.task import Task
     from seqkit.models.backbones import Backbone
-    from seqkit.task.base import Task
 
 T = TypeVar("T")
 TaskClass = TypeVar("TaskClass", bound="type[Task[Any]]")
-BackboneFactory = TypeVar("BackboneFactory", bound="Callable[[int, ModelConfig], Backbone]")
+BackboneFactory = TypeVar("BackboneFactory", bound="Callable[..., Backbone]")
 
 
 class Registry(Generic[T]):
@@ -33,27 +32,42 @@ class Registry(Generic[T]):
     def entry_points(self) -> dict[str, "EntryPoint"]:
         from importlib.metadata import entry_points
 
-        return {point.name: point for point in entry_points(group=f"seqkit.{self.kind}s")}
+        points = sorted(entry_points(group=f"seqkit.{self.kind}s"), key=_is_built_in)
+        kept = {point.name: point for point in points}
+        for point in points:
+            if point.value != kept[point.name].value:
+                log.warning(
+                    f"{point.value} is not used: {self._taken(point.name, kept[point.name].module)}"
+                )
+        return kept
 
     def names(self) -> list[str]:
         return sorted({*self.loaded, *self.entry_points})
 
     def add(self, name: str, item: T) -> None:
         # The same module may register again: notebooks re-run their cells.
-        known = self.loaded.get(name, item)
-        if known.__module__ != item.__module__:
-            raise SeqkitError(f"the {self.kind} {name!r} is already taken by {known.__module__}")
+        home, point = item.__module__, self.entry_points.get(name)
+        if point and point.module.partition(".")[0] != home.partition(".")[0]:
+            raise SeqkitError(self._taken(name, point.module))
+        if (known := self.loaded.get(name, item).__module__) != home:
+            raise SeqkitError(self._taken(name, known))
         self.loaded[name] = item
 
     def get(self, name: str) -> T:
+        """An entry point names the thing itself, or a module that registers it."""
         if name not in self.loaded and name in self.entry_points:
             point = self.entry_points[name]
-            _import_plugin(point.value, point.load)
-            if name not in self.loaded:
+            found = _import_plugin(point.value, point.load)
+            if point.attr:
+                self.loaded[name] = found
+            elif name not in self.loaded:
                 raise SeqkitError(f"the plugin {point.value} registers no {self.kind} {name!r}")
         if name not in self.loaded:
             raise SeqkitError(f"unknown {self.kind} {name!r}; {did_you_mean(name, self.names())}")
         return self.loaded[name]
+
+    def _taken(self, name: str, module: str) -> str:
+        return f"the {self.kind} {name!r} is already taken by {module}"
 
     def how_to_get(self, name: str) -> str:
         """What someone who lacks this plugin has to do."""
@@ -68,7 +82,7 @@ class Registry(Generic[T]):
 
 
 TASKS: "Registry[type[Task[Any]]]" = Registry("task")
-BACKBONES: "Registry[Callable[[int, ModelConfig], Backbone]]" = Registry("backbone")
+BACKBONES: "Registry[Callable[..., Backbone]]" = Registry("backbone")
 
 
 def register_task(name: str) -> Callable[[TaskClass], TaskClass]:
@@ -112,9 +126,13 @@ def load_plugin(file_or_module: str | Path) -> None:
     _import_plugin(str(path), lambda: importlib.import_module(path.stem))
 
 
-def _import_plugin(name: str, load: Callable[[], object]) -> None:
+def _is_built_in(point: "EntryPoint") -> bool:
+    return point.module.startswith("seqkit.")
+
+
+def _import_plugin(name: str, load: Callable[[], object]) -> Any:
     try:
-        load()
+        return load()
     except (Exception, SystemExit) as error:
         cause = f"{type(error).__name__}: {error}"
         raise SeqkitError(f"the plugin {name} is broken: {cause}") from error

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from seqkit.inference.model import load
+from seqkit.inference.model import Model, load
 from seqkit.jsontext import as_json
 from seqkit.recipes import Overrides, Recipe, load_config
 from seqkit.store.run import GRAPH
@@ -37,7 +37,8 @@ def check_task(recipe: Recipe, overrides: Overrides = (), *, needs_onnx: bool = 
         _expect(GRAPH in model.run.names or not needs_onnx, "the network did not export to ONNX")
         assert_same(model.predict(inputs), results, "the reloaded model differs")
         assert_same(load(model.folder, "cpu").predict(inputs), results, "torch and ONNX differ")
-        again = model.task.evaluate(model.engine, valid)
+        measured = Model(model.run.measured())
+        again = measured.task.evaluate(measured.engine, valid)
         assert_same(again, model.metrics["valid"], "the saved model does not repeat its metrics")
         if model.task.independent_inputs:
             alone = [model.predict([one])[0] for one in inputs]

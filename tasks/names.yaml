@@ -1,4 +1,4 @@
-# A name's language, from 34,000 bundled names in 18 languages.
+# A name's language, from bundled names in 18 languages. Those of any other get `Other`.
 task: names
 data:
   path: ../data/names

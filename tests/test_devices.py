@@ -8,7 +8,7 @@ import torch
 from support import LABELLED, POEM, cli, sensor_windows, train, wave_table
 
 import seqkit
-from seqkit.training.feed import feed
+from seqkit.training.batches import to_device
 from seqkit.workflows.prepare import prepare
 
 PICTURES = np.random.default_rng(0).integers(0, 255, (40, 8, 8), np.uint8), ["a", "b"] * 20
@@ -32,12 +32,14 @@ def job_and_batches(task, data, settings):
 @pytest.mark.parametrize("case", [JOBS[0], JOBS[1], JOBS[-1]])
 def test_batches_sent_ahead_arrive_unchanged(case, ahead):
     _, batches = job_and_batches(*case)
-    fed = list(feed(batches, torch.device("cpu"), ahead=ahead))
-    for batch, ((piece,), scored) in zip(batches, fed, strict=True):
-        for name in ("inputs", "targets", "lengths", "continues"):
-            np.testing.assert_array_equal(getattr(piece, name), getattr(batch, name))
+    fed = list(to_device(batches, torch.device("cpu"), ahead=ahead))
+    for batch, ((sent,), scored) in zip(batches, fed, strict=True):
+        np.testing.assert_array_equal(sent.inputs["inputs"], batch.named_inputs["inputs"])
+        np.testing.assert_array_equal(sent.targets["output"], batch.named_targets["output"])
+        np.testing.assert_array_equal(sent.lengths, batch.lengths)
+        assert sent.continues == batch.continues
         assert scored == batch.scored
-    copies = {own.pieces[0].inputs.untyped_storage().data_ptr() for own in fed}
+    copies = {each.micro_batches[0].inputs["inputs"].untyped_storage().data_ptr() for each in fed}
     assert (len(copies) == 1) == (ahead == 2**28)
 
 
@@ -47,10 +49,12 @@ def test_a_network_off_the_cpu_makes_no_tensor_on_it(case, monkeypatch):
     monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())
     job, batches = job_and_batches(*case)
     network = seqkit.Network.build(job.task.network(), job.config.model).to("meta")
-    inputs, targets, lengths, _ = next(feed(batches, torch.device("meta"))).pieces[0]
+    inputs, targets, lengths, _ = next(to_device(batches, torch.device("meta"))).micro_batches[0]
     if lengths is not None:  # torch's unpacking reads values, and meta tensors have none
-        lengths.fill_(inputs.shape[1])
-    network.head.loss(network(inputs, lengths)[0], targets).backward()
+        lengths.fill_(inputs["inputs"].shape[1])
+    network.head.loss(
+        network(inputs, lengths, None, targets)[0]["output"], targets["output"]
+    ).backward()
     assert all(parameter.grad.is_meta for parameter in network.parameters())
 
 

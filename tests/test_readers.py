@@ -279,11 +279,11 @@ def test_an_unknown_header_is_never_predicted_for():
 
 def test_python_tables_give_a_text_for_each_row():
     frame = pl.DataFrame({"id": [1, 2], "text": ["ab", None]})
-    for given in (
+    for table in (
         frame,
         frame.to_dicts(),
         frame.to_dict(),
         pd.DataFrame(frame.to_dicts()),
         frame["text"],
     ):
-        assert as_texts(given, FileOptions()) == ["ab", ""]
+        assert as_texts(table, FileOptions()) == ["ab", ""]

@@ -45,7 +45,7 @@ def test_every_built_in_task_has_a_saved_run():
         ("model.safetensors", None, "model.safetensors is missing"),
         ("manifest.json", None, "unfinished"),
         ("manifest.json", lambda old: old[:40], "manifest.json is damaged"),
-        ("manifest.json", lambda old: old.replace(b'"format": 1', b'"format": 99'), "newer seqkit"),
+        ("manifest.json", lambda old: old.replace(b'"format": 2', b'"format": 99'), "newer seqkit"),
     ],
 )
 def test_a_damaged_folder_is_refused_with_the_cause(classifier, name, change, message):
@@ -112,7 +112,7 @@ def test_a_run_is_resumed_with_the_defaults_of_the_release_that_began_it(monkeyp
     alone = seqkit.run(recipe, data=POEM, out="alone")
     with pytest.raises(KeyboardInterrupt):
         seqkit.run(recipe, data=POEM, observers=[CtrlC(5)])
-    monkeypatch.setattr("seqkit.store.draft.__version__", "99")
+    monkeypatch.setattr("seqkit.store.writer.__version__", "99")
     monkeypatch.setattr(seqkit.LanguageModelTask, "defaults", lambda *_: {"model": {"hidden": 8}})
     resumed = seqkit.run(recipe, data=POEM, resume=True)
     assert resumed.run.read("model.safetensors") == alone.run.read("model.safetensors")

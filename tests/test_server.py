@@ -221,7 +221,7 @@ def test_under_load_a_cut_off_model_is_refused_and_a_good_one_takes_over(classif
         try:
             Path(shutil.copytree(renamed.folder, "bad"), "model.onnx").write_bytes(b"cut")
             Path("bad").rename("runs/job/002")
-            wait_for(lambda: "seqkit_model_refusals 1" in client.get("/metrics").text)
+            wait_for(lambda: "seqkit_model_refusals_total 1" in client.get("/metrics").text)
             shutil.copytree(renamed.folder, "runs/job/003")
             wait_for(lambda: ("003", "NORTH") in seen)
             cli("rollback", "--task=job", "--to=1")

@@ -123,7 +123,7 @@ def test_a_nan_loss_names_its_step_and_leaves_the_checkpoint(tmp_path):
             return super().loss(prediction, targets) * (math.nan if self.calls == 3 else 1)
 
     spoilt, path = network(), tmp_path / "checkpoint"
-    spoilt.head = Spoilt(12, 7)
+    spoilt = seqkit.Network(spoilt.input, spoilt.backbone, Spoilt(12, 7))
     with pytest.raises(SeqkitError, match=r"at step 3\."):
         Trainer(spoilt, config(batch_size=30, epochs=900), path).fit(Stream(IDS))
     saved = seqkit.training.checkpoint.load(path)

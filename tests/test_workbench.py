@@ -71,7 +71,7 @@ def test_compare_ranks_on_validation_and_outlives_a_failed_run():
         "--vary=train.lr=1e-9,0.01",
         "--seeds=2",
         "--text=<b>abov",
-        "--set=model.markov=0",  # the chains would be right at any learning rate
+        "--set=model.ngrams=0",  # the n-grams would be right at any learning rate
     ]
     rows = cli_json("compare", write_recipe(), *vary, *SMALL, "--set=train.epochs=3")
     assert [row["name"] for row in rows[:2]] == ["cell=gru lr=0.01", "cell=gru lr=1e-09"]

@@ -13,7 +13,12 @@ from seqkit.cli import deploy, listing, train, use
 from seqkit.cli.terminal import Notices, show, tell
 from seqkit.errors import SeqkitError, log
 
-app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+app = typer.Typer(
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 for command in (
     *(train.run, use.predict, use.generate, use.score, use.evaluate),
     *(train.init, train.check, train.compare, train.tune),

@@ -55,12 +55,12 @@ def rollback(
 
 
 def export(
-    out: Annotated[Path, typer.Option(metavar="FILE.onnx", help="The file to write.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="NAME.seqkit, or NAME.onnx.")],
     model: shared.ModelFolder = None,
     task: shared.TaskName = None,
     json: shared.Json = False,
 ) -> None:
-    """Write one ONNX file, with its vocab, labels and scaling inside."""
+    """Write a model as one file: for seqkit, or for ONNX Runtime alone."""
     from seqkit.workflows.export import export
 
     path = export(shared.open_model(model, task), out)

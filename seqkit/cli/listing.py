@@ -3,7 +3,6 @@
 import json as jsonlib
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from seqkit.cli import options as shared
@@ -28,15 +27,6 @@ def _tasks() -> Iterator[dict[str, Any]]:
     from seqkit.registry import TASKS
 
     for name in TASKS.names():
-        point = TASKS.entry_points.get(name)
-        if point and point.module.startswith("seqkit."):
-            # Those that ship with seqkit cannot be broken, so they need not be imported to see.
-            path = Path(__file__).parents[2].joinpath(*point.module.split("."))
-            source = (path / "__init__.py" if path.is_dir() else path.with_suffix(".py")).read_text(
-                "utf-8"
-            )
-            yield {"name": name, "about": source.partition("\n")[0].strip('"')}
-            continue
         try:
             yield {
                 "name": name,
@@ -52,7 +42,7 @@ def _recipes() -> Iterator[dict[str, Any]]:
 
 
 def _runs() -> Iterator[dict[str, Any]]:
-    for folder in (own for parent in sorted(RUNS.glob("*")) for own in versions(parent)):
+    for folder in (each for parent in sorted(RUNS.glob("*")) for each in versions(parent)):
         about = "unfinished"
         try:
             if is_finished(folder):

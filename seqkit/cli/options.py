@@ -23,7 +23,9 @@ ReadWith = Annotated[
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
-ModelFolder = Annotated[Path | None, typer.Option("--model", metavar="DIR", help="A run folder.")]
+ModelFolder = Annotated[
+    Path | None, typer.Option("--model", metavar="DIR", help="A run folder, or a .seqkit file.")
+]
 TaskName = Annotated[
     str | None, typer.Option("--task", metavar="NAME", help="The newest finished run in runs/NAME.")
 ]

@@ -1,14 +1,16 @@
 """Results go to standard output, all else to standard error, and users' text stays text."""
 
 import logging
+import os
 import re
+import shlex
 import sys
 from typing import TYPE_CHECKING, Any
 
 from seqkit.jsontext import as_json
 
 if TYPE_CHECKING:
-    from seqkit.task.figures import Table
+    from seqkit.contract.figures import Table
 
 # Controls that a terminal obeys, and marks that reorder what it shows.
 _ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -31,6 +33,15 @@ def show_either(json: bool, result: Any, text: str) -> None:
     show(as_json(result) if json else text)
 
 
+def command_line(words: list[str]) -> str:
+    """A command as this system's shell takes it."""
+    if os.name != "nt":
+        return shlex.join(words)
+    # In double quotes, cmd.exe and PowerShell still act on these, and no escape suits both.
+    safe = (re.sub(r'["%$`!]', "", word) for word in words)
+    return " ".join(word if re.fullmatch(r"[\w./\\:=-]+", word) else f'"{word}"' for word in safe)
+
+
 def tell(text: str) -> None:
     print(printable(text), file=sys.stderr)
 
@@ -46,8 +57,11 @@ def show_table(table: "Table") -> None:
     drawn = rich.table.Table(box=rich.box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for i, name in enumerate(table.header):
         drawn.add_column(Text(printable(name)), justify="right" if i else "left", overflow="fold")
-    for row in table.rows:
-        drawn.add_row(*(Text(printable(cell_text(value))) for value in row))
+    for i, row in enumerate(table.rows):
+        quiet = table.quiet_from is not None and i >= table.quiet_from
+        drawn.add_row(
+            *(Text(printable(cell_text(value))) for value in row), style="dim" if quiet else None
+        )
     Console(width=None if sys.stdout.isatty() else 200).print(drawn)
 
 

@@ -1,7 +1,6 @@
 """Commands that make models, and help to choose between them."""
 
 import os
-import shlex
 import signal
 import sys
 from collections.abc import Iterator
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from seqkit.cli import options as shared
-from seqkit.cli.terminal import show, show_either, show_json, show_table, tell
+from seqkit.cli.terminal import command_line, show, show_either, show_json, show_table, tell
 from seqkit.errors import SeqkitError, some
 from seqkit.store.finding import RUNS
 
@@ -48,11 +47,11 @@ def run(
 ) -> None:
     """Train a model from a recipe."""
     from seqkit.inference.model import load
-    from seqkit.report.summary import metrics_table
+    from seqkit.report.summary import about_measuring, metrics_table
     from seqkit.workflows.run import run_into_folder
 
     with stopping_cleanly():
-        folder = run_into_folder(config, set or (), {}, out, resume)
+        folder, job = run_into_folder(config, set or (), {}, out, resume)
     if os.environ.get("RANK", "0") != "0":
         return
     model = load(folder)
@@ -62,22 +61,25 @@ def run(
         return
     show(f"\n{metrics['parameters']:,} parameters, {metrics['seconds']:.0f} s, in {model.folder}\n")
     show_table(metrics_table(metrics))
+    for remark in about_measuring(metrics):
+        show(f"\n{remark.capitalize()}.")
     _show_classes(metrics["test"] or metrics["valid"])
-    show(f"\nTry: {_next_command(model)}")
+    if job:
+        show(f"\nTry: {_next_command(model, job.task.suggest(job.parts[job.held_out]))}")
 
 
 def _show_classes(metrics: dict[str, Any]) -> None:
     """A classifier's weakest classes, which its accuracy can hide."""
-    from seqkit.task.figures import Table
+    from seqkit.contract.figures import Table
 
-    rows = [[label, *own.values()] for label, own in metrics.get("per_class", {}).items()]
+    rows = [[label, *each.values()] for label, each in metrics.get("per_class", {}).items()]
     if rows := sorted((row for row in rows if row[-1]), key=lambda row: row[3])[:5]:
         show()
         show_table(Table("", ["weakest classes", "precision", "recall", "F1", "examples"], rows))
 
 
-def _next_command(model: "Model") -> str:
-    command, *rest = model.run.manifest["try"]
+def _next_command(model: "Model", suggestion: list[str]) -> str:
+    command, *rest = suggestion
     named = model.folder.parent.parent == RUNS
     which = ["--task", model.folder.parent.name] if named else ["--model", str(model.folder)]
     data = os.path.relpath(model.folder.resolve() / (model.config.data.path or "FILE"))
@@ -85,7 +87,7 @@ def _next_command(model: "Model") -> str:
     if command == "predict" and rest[0] != "--input" and any(word.startswith("-") for word in rest):
         rest.insert(0, "--")
     plugins = sys.argv[1 : sys.argv.index("run")] if "run" in sys.argv else []
-    return shlex.join(["seqkit", *plugins, command, *which, *rest])
+    return command_line(["seqkit", *plugins, command, *which, *rest])
 
 
 def init(
@@ -107,7 +109,9 @@ def init(
     if not data:
         raise SeqkitError("give the data to train on: --data FILE")
     path = check.init(task, data, out, set or ())
-    show_either(json, {"recipe": path}, f"Wrote {path}. Try: seqkit run {shlex.quote(str(path))}")
+    show_either(
+        json, {"recipe": path}, f"Wrote {path}. Try: {command_line(['seqkit', 'run', str(path)])}"
+    )
 
 
 def check(config: shared.ConfigArgument, set: shared.Set = None, json: shared.Json = False) -> None:
@@ -137,7 +141,7 @@ def compare(
     set: shared.Set = None,
     seeds: Annotated[int, typer.Option(min=1, help="Runs of each variant.")] = 1,
     text: Annotated[
-        list[str] | None, typer.Option(help="An input whose results the report shows.")
+        list[str] | None, typer.Option(help="An input whose results are shown.")
     ] = None,
     out: shared.Out = None,
     json: shared.Json = False,
@@ -148,7 +152,9 @@ def compare(
 
     if vary and len(config) == 1:
         options = (option.partition("=") for option in vary)
-        values = {key.strip(): parse_yaml(f"[{own}]", f"--vary {key}") for key, _, own in options}
+        values = {
+            key.strip(): parse_yaml(f"[{listed}]", f"--vary {key}") for key, _, listed in options
+        }
         with stopping_cleanly():
             result = compare(config[0], values, set or (), seeds=seeds, inputs=text or (), out=out)
     elif len(config) > 1 and not (vary or set):
@@ -159,7 +165,12 @@ def compare(
         for row in result.rows:
             show_json(row)
     else:
+        show(f"{result.title}, {result.ranked_by}\n")
         show_table(result.table)
+        if result.answers.rows:
+            show()
+            width = max(len(name) for name, _ in result.answers.rows)
+            show("\n".join(f"{name:<{width}}  {answer}" for name, answer in result.answers.rows))
     tell(f"Report: {result.folder / 'report.html'}")
 
 
@@ -184,4 +195,4 @@ def tune(
     show(f"{found.trials} trials, {found.pruned} of them dropped early")
     for key, value in found.settings.items():
         show(f"  {key}: {value}")
-    show(f"Try: seqkit run {shlex.quote(str(found.recipe))}")
+    show(f"Try: {command_line(['seqkit', 'run', str(found.recipe)])}")

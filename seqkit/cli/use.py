@@ -2,7 +2,7 @@
 
 import gc
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,8 +14,8 @@ from seqkit.errors import SeqkitError, log, some
 from seqkit.jsontext import as_json
 
 if TYPE_CHECKING:
+    from seqkit.contract.parts import Result
     from seqkit.inference.model import Model
-    from seqkit.task.base import Result
 
 
 def predict(
@@ -28,13 +28,43 @@ def predict(
     min_confidence: Annotated[
         float | None, typer.Option(min=0, max=1, help="Give no label below this probability.")
     ] = None,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Mark what decided the answer.")
+    ] = False,
+    future: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The future of the known columns.")
+    ] = None,
+    horizon: Annotated[int | None, typer.Option(min=1, help="How many steps to forecast.")] = None,
+    quantiles: Annotated[
+        str | None, typer.Option(metavar="0.1,0.9", help="The bounds to give.")
+    ] = None,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A .png, .svg or .pdf to draw.")
+    ] = None,
     set: shared.ReadWith = None,
     device: shared.Device = None,
     json: shared.Json = False,
 ) -> None:
-    """Predict labels for texts or vectors, or forecast from a history."""
+    """Predict for texts or vectors, or forecast from a history."""
     opened = shared.open_model(model, task, set, device)
-    options = _given(top=top, min_confidence=min_confidence)
+    options = _given(
+        top=top,
+        min_confidence=min_confidence,
+        explain=explain or None,
+        future=future,
+        horizon=horizon,
+    )
+    try:
+        options |= {"quantiles": [*map(float, quantiles.split(","))]} if quantiles else {}
+    except ValueError:
+        raise SeqkitError("--quantiles: give numbers between 0 and 1, like 0.1,0.9") from None
+    if plot:
+        from seqkit.workflows import predict as predicting
+
+        if not (input or texts):
+            raise SeqkitError("--plot needs the history as a file: --input FILE")
+        predicting.plot(opened, input or Path((texts or [""])[0]), plot, **options)
+        log.info(f"Plot: {plot}")
 
     def answer(inputs: Any) -> "list[Result]":
         return opened.predict(inputs, **options)
@@ -49,13 +79,14 @@ def score(
     input: shared.Input = None,
     output: shared.Output = None,
     per_token: Annotated[bool, typer.Option("--per-token", help="Score each token too.")] = False,
+    line: Annotated[bool, typer.Option("--line", help="Count the end of the line too.")] = False,
     set: shared.ReadWith = None,
     device: shared.Device = None,
     json: shared.Json = False,
 ) -> None:
     """Give the log-probability of texts, in nats."""
     opened = shared.open_model(model, task, set, device)
-    opened.ability("score")
+    opened.score([])  # a model that cannot score says so before any input is read
 
     def describe(result: "Result") -> str:
         unknown = f"  (unknown: {some(result['unknown'])})" if "unknown" in result else ""
@@ -65,7 +96,16 @@ def score(
         lines += [f"{t['logprob']:9.3f}    {t['token']!r}" for t in result.get("per_token", [])]
         return "\n".join(lines)
 
-    _answer(opened, lambda own: opened.score(own, per_token), describe, texts, input, output, json)
+    _answer(
+        opened,
+        lambda each: opened.score(each, per_token, line),
+        describe,
+        texts,
+        input,
+        output,
+        json,
+        "unknown",
+    )
 
 
 def generate(
@@ -83,18 +123,33 @@ def generate(
     constrain: Annotated[
         bool, typer.Option("--constrain", help="Keep to the task's rules: real pinyin syllables.")
     ] = False,
+    line: Annotated[
+        bool, typer.Option("--line", help="Stop at the end of the line; --k is the most.")
+    ] = False,
+    unique: Annotated[bool, typer.Option("--unique", help="Give no text twice.")] = False,
+    exclude: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Give no line of this file.")
+    ] = None,
     device: shared.Device = None,
     json: shared.Json = False,
 ) -> None:
     """Continue a text."""
-    options = _given(temperature=temperature, top_k=top_k, top_p=top_p, seed=seed, top=top)
-    options |= {"beams": beams, "samples": samples, "constrain": constrain}
+    options = _given(
+        temperature=temperature, top_k=top_k, top_p=top_p, seed=seed, top=top, exclude=exclude
+    )
+    options |= {
+        "beams": beams,
+        "samples": samples,
+        "constrain": constrain,
+        "line": line,
+        "unique": unique,
+    }
     results = shared.open_model(model, task, device=device).generate(prefix, k, **options)
-    if "unknown" in results[0]:
+    if results and "unknown" in results[0]:
         log.warning(f"the model does not know {some([*map(repr, results[0]['unknown'])])}")
     for result in results:
         show_either(json, result, result["text"])
-    for entry in [] if json else results[0].get("next", []):
+    for entry in [] if json or not results else results[0].get("next", []):
         show(f"{entry['probability']:7.1%}  {entry['token']!r}")
 
 
@@ -133,22 +188,26 @@ def _answer(
     input: Path | None,
     output: Path | None,
     json: bool,
+    remark: str = "error",
 ) -> None:
     from seqkit.data.files import STDIN
-    from seqkit.data.texts import Chunk
-    from seqkit.workflows.predict import lines_for
-    from seqkit.workflows.results import write_results
+    from seqkit.workflows.predict import blocks_for
+    from seqkit.workflows.results import Block, write_results
 
     if texts and input:
         raise SeqkitError("give inputs as arguments or with --input, not both")
     if not texts and not input and sys.stdin.isatty():
         raise SeqkitError("nothing to read: give arguments, --input FILE, or pipe something in")
-    chunks: Iterable[Chunk] = [Chunk(texts)] if texts else model.task.read_inputs(input or STDIN)
     gc.set_threshold(1_000_000)  # results hold no cycles, and looking for some slows a large file
-    lines = lines_for(model, chunks, answer)
+    blocks = (
+        [Block(answer(texts))]
+        if texts
+        else blocks_for(model, model.task.read_inputs(input or STDIN), answer)
+    )
     if output:
-        write_results(output, lines, [input] if input else map(Path, texts or ()))
+        write_results(output, blocks, [input] if input else map(Path, texts or ()), remark)
         return
     as_line = as_json if json else describe
-    for _, result in lines:
-        show(as_line(result))
+    for block in blocks:
+        if block.results:
+            show("\n".join(map(as_line, block.results)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
@@ -10,7 +10,10 @@ from seqkit.arrays import Array
 from seqkit.config import TrainConfig
 from seqkit.errors import SeqkitError
 
+Named: TypeAlias = dict[str, Array]
+
 IGNORE = -100
+INPUTS, OUTPUT = "inputs", "output"  # the names of the main input, and of an only head
 
 
 def unscored(targets: Array) -> float:
@@ -20,28 +23,47 @@ def unscored(targets: Array) -> float:
 
 @dataclass(frozen=True)
 class Batch:
-    inputs: Array  # [batch, steps] token ids, or [batch, steps, features]
-    targets: Array
+    """Inputs and targets are each one array, or several by name. Targets have their head's name."""
+
+    inputs: Any  # [batch, steps] token ids, or [batch, steps, features]
+    targets: Any
     lengths: Array | None = None  # [batch]; None where every row is full
     continues: bool = False  # each row goes on from the batch before, so its state is carried
 
     @property
+    def named_inputs(self) -> Named:
+        return self.inputs if isinstance(self.inputs, dict) else {INPUTS: self.inputs}
+
+    @property
+    def named_targets(self) -> Named:
+        return self.targets if isinstance(self.targets, dict) else {OUTPUT: self.targets}
+
+    @property
     def scored(self) -> int:
         """How many targets count."""
-        real = self.targets.dtype.kind == "f"
-        return int(np.count_nonzero(~np.isnan(self.targets) if real else self.targets != IGNORE))
+        return sum(
+            int(
+                np.count_nonzero(
+                    ~np.isnan(targets) if targets.dtype.kind == "f" else targets != IGNORE
+                )
+            )
+            for targets in self.named_targets.values()
+        )
 
     def share(self, index: int, count: int) -> "Batch":
         """One of `count` shares of the rows. With too few rows, one that is not scored."""
         if count == 1:
             return self
-        rows = slice(index, None, count)
-        targets = self.targets[rows]
-        if not len(targets):
-            rows = slice(0, 1)
-            targets = np.full_like(self.targets[rows], unscored(targets))
-        lengths = None if self.lengths is None else self.lengths[rows]
-        return Batch(self.inputs[rows], targets, lengths, self.continues)
+        enough = index < len(self.named_inputs[INPUTS])
+        rows = slice(index, None, count) if enough else slice(0, 1)
+        targets = {
+            name: array[rows] if enough else np.full_like(array[rows], unscored(array))
+            for name, array in self.named_targets.items()
+        }
+        inputs = {name: array[rows] for name, array in self.named_inputs.items()}
+        return Batch(
+            inputs, targets, None if self.lengths is None else self.lengths[rows], self.continues
+        )
 
 
 @dataclass(frozen=True)

@@ -4,26 +4,31 @@ import tempfile
 from pathlib import Path
 
 from seqkit.config import Download
-from seqkit.data.cache import cache_folder
+from seqkit.data.cache import cache_folder, content_digest
 from seqkit.data.files import open_zip
 from seqkit.errors import SeqkitError
 
 
 def fetch(download: Download) -> Path:
     """The folder that holds the download, or its contents if it is a zip archive."""
-    import pooch
+    from urllib.request import urlretrieve
 
     folder = cache_folder("downloads") / download.sha256
-    name = download.url.partition("?")[0].rpartition("/")[2] or "data"
-    try:
-        file = Path(pooch.retrieve(download.url, f"sha256:{download.sha256}", name, folder))
-    except ValueError:
-        raise SeqkitError(f"{download.url}: its sha256 is not data.download.sha256") from None
-    except OSError as error:
-        raise SeqkitError(
-            f"{download.url}: the download failed ({type(error).__name__}). "
-            "Try again, or fetch the data another way and give --set data.path=PATH"
-        ) from None
+    name = Path(download.url.partition("?")[0]).name or "data"
+    file = folder / name
+    if not file.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+            try:
+                fetched = Path(urlretrieve(download.url, Path(scratch, name))[0])
+            except OSError as error:
+                raise SeqkitError(
+                    f"{download.url}: the download failed ({type(error).__name__}). "
+                    "Try again, or fetch the data another way and give --set data.path=PATH"
+                ) from None
+            if content_digest(fetched).hex() != download.sha256:
+                raise SeqkitError(f"{download.url}: its sha256 is not data.download.sha256")
+            fetched.replace(file)
     if file.suffix.lower() != ".zip":
         return folder
     unpacked = folder / "unpacked"

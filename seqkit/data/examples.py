@@ -1,13 +1,13 @@
 """Separate examples of any length, batched with others of about their length."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from seqkit.arrays import Array
 from seqkit.config import TrainConfig
-from seqkit.data.batch import Batch, Epoch, check_sampling, unscored
+from seqkit.data.batch import INPUTS, OUTPUT, Batch, Epoch, check_sampling, unscored
 
 _BATCH_STEPS = 65_536  # rows times steps, so that one long row cannot blow up a batch
 _BUCKET_BATCHES = 16  # batches sorted together: more would pad less, but mix less too
@@ -51,39 +51,57 @@ class Ragged:
 
 @dataclass(frozen=True)
 class Examples:
-    """A dataset of sequences, with a target for each sequence or (as `Ragged`) for each step."""
+    """A dataset of sequences, with a target for each sequence or (as `Ragged`) for each step.
 
-    inputs: Ragged
-    targets: Array | Ragged
+    Inputs and targets may also be several, by name.
+    """
+
+    inputs: Ragged | Mapping[str, Ragged]
+    targets: Array | Ragged | Mapping[str, Array | Ragged]
+
+    @property
+    def named_inputs(self) -> Mapping[str, Ragged]:
+        return self.inputs if isinstance(self.inputs, Mapping) else {INPUTS: self.inputs}
+
+    @property
+    def named_targets(self) -> Mapping[str, Array | Ragged]:
+        return self.targets if isinstance(self.targets, Mapping) else {OUTPUT: self.targets}
 
     def epoch(self, config: TrainConfig, rng: np.random.Generator) -> Epoch:
-        classes = self.targets if isinstance(self.targets, np.ndarray) else None
-        check_sampling(config, "shuffled", *(["balanced"] if classes is not None else []))
-        count = len(self.inputs)
-        if config.sampling == "balanced" and classes is not None:
-            weights = 1 / np.bincount(classes)[classes]
-            order = rng.choice(count, count, p=weights / weights.sum())
+        main, first = self.named_inputs[INPUTS], next(iter(self.named_targets.values()))
+        classes = isinstance(first, np.ndarray) and first.ndim == 1 and first.dtype.kind in "iu"
+        check_sampling(config, "shuffled", *["balanced"] * classes)
+        if config.sampling == "balanced":
+            _, label, counts = np.unique(np.asarray(first), return_inverse=True, return_counts=True)
+            order = rng.choice(len(main), len(main), p=1 / counts[label] / len(counts))
         else:
-            order = rng.permutation(count)
+            order = rng.permutation(len(main))
         bucket = config.batch_size * _BUCKET_BATCHES
         plan = [
             rows
-            for start in range(0, count, bucket)
-            for rows in self.inputs.batches(config.batch_size, order[start : start + bucket])
+            for start in range(0, len(main), bucket)
+            for rows in main.batches(config.batch_size, order[start : start + bucket])
         ]
         rng.shuffle(plan)
-        return Epoch(plan, self._batch)
+        return Epoch(plan, self.batch)
 
     def evaluation(self) -> Epoch:
-        return Epoch(self.inputs.batches(256), self._batch)
+        return Epoch(self.named_inputs[INPUTS].batches(256), self.batch)
 
     def arrays(self) -> Iterator[Array]:
-        yield from (self.inputs.values, self.inputs.lengths)
-        yield self.targets.values if isinstance(self.targets, Ragged) else self.targets
+        for values in (*self.named_inputs.values(), *self.named_targets.values()):
+            yield from (values.values, values.lengths) if isinstance(values, Ragged) else [values]
 
-    def _batch(self, rows: Array) -> Batch:
-        if isinstance(self.targets, Ragged):
-            targets = self.targets.padded(rows, unscored(self.targets.values))
-        else:
-            targets = self.targets[rows]
-        return Batch(self.inputs.padded(rows), targets, self.inputs.lengths[rows])
+    def batch(self, rows: Array) -> Batch:
+        inputs = {name: ragged.padded(rows) for name, ragged in self.named_inputs.items()}
+        targets = {
+            name: values.padded(rows, unscored(values.values))
+            if isinstance(values, Ragged)
+            else values[rows]
+            for name, values in self.named_targets.items()
+        }
+        return Batch(
+            inputs if isinstance(self.inputs, Mapping) else inputs[INPUTS],
+            targets if isinstance(self.targets, Mapping) else targets[OUTPUT],
+            self.named_inputs[INPUTS].lengths[rows],
+        )

@@ -18,6 +18,8 @@ from seqkit.errors import SeqkitError, log, on_lines
 if TYPE_CHECKING:
     import polars as pl
 
+    from seqkit.data.tables.table import Table
+
 
 FASTTEXT_LABEL = re.compile(r"__label__(\S+)\s*")
 BETWEEN_COLUMNS = " | "
@@ -40,7 +42,7 @@ class Labelled:
 
     def take(self, rows: Iterable[int]) -> "Labelled":
         rows = rows.tolist() if isinstance(rows, np.ndarray) else list(rows)
-        lists = {name: [own[i] for i in rows] for name, own in self._lists().items()}
+        lists = {name: [column[i] for i in rows] for name, column in self._lists().items()}
         return replace(self, **lists, test=None)  # type: ignore[arg-type]
 
     def __add__(self, other: "Labelled") -> "Labelled":
@@ -52,9 +54,15 @@ class Labelled:
             names=None,
         )
 
+    def name_of(self, row: int) -> Any:
+        """What a result calls this input: its text, or else its name or number in the file."""
+        if self.names:
+            return self.names[row]
+        return self.inputs[row] if isinstance(self.inputs[row], str) else row
+
     def _lists(self) -> dict[str, list[Any]]:
         names = ("inputs", "labels", "groups", "names")
-        return {name: own for name in names if (own := getattr(self, name)) is not None}
+        return {name: column for name in names if (column := getattr(self, name)) is not None}
 
 
 def label_key(label: str) -> str:
@@ -69,14 +77,14 @@ def label_key(label: str) -> str:
 def unify_labels(counts: Mapping[str, int], label_case: str | None) -> dict[str, str]:
     """One spelling for each label: its commonest, or for a whole number its plainest."""
     spellings = defaultdict(list)
-    for label in sorted(counts, key=lambda own: (not own.lstrip("-").isdecimal(), -counts[own])):
+    for label in sorted(counts, key=lambda x: (not x.lstrip("-").isdecimal(), -counts[x])):
         spellings[label_key(label)].append(label)
     rivals = {
-        key: own[:2]
-        for key, own in spellings.items()
-        if own[1:]
-        and own[0].lower() == own[1].lower()
-        and counts[own[1]] >= max(3, counts[own[0]] / 3)
+        key: variants[:2]
+        for key, variants in spellings.items()
+        if variants[1:]
+        and variants[0].lower() == variants[1].lower()
+        and counts[variants[1]] >= max(3, counts[variants[0]] / 3)
     }
     if label_case is None and rivals:
         letters = max(map(len, rivals)) <= 2 and set(spellings) not in ({*"yn"}, {*"tf"}, {*"mf"})
@@ -91,10 +99,12 @@ def unify_labels(counts: Mapping[str, int], label_case: str | None) -> dict[str,
             f"{pair} are read as {'two labels' if letters else 'one label'} (data.label_case)"
         )
     unified = {}
-    for own in spellings.values():
-        for label in own:
-            cased = [x for x in own if [*filter(str.isalpha, x)] == [*filter(str.isalpha, label)]]
-            unified[label] = " ".join((cased if label_case == "keep" else own)[0].split())
+    for variants in spellings.values():
+        for label in variants:
+            cased = [
+                x for x in variants if [*filter(str.isalpha, x)] == [*filter(str.isalpha, label)]
+            ]
+            unified[label] = " ".join((cased if label_case == "keep" else variants)[0].split())
     return unified
 
 
@@ -103,7 +113,7 @@ def with_unified_labels(data: Labelled, options: FileOptions) -> Labelled:
     counts = Counter(itertools.chain.from_iterable(data.labels) if several else data.labels)
     spelling = unify_labels(counts, options.label_case)
     if several:
-        return replace(data, labels=[[spelling[x] for x in own] for own in data.labels])
+        return replace(data, labels=[[spelling[x] for x in listed] for listed in data.labels])
     return replace(data, labels=[*map(spelling.__getitem__, data.labels)])
 
 
@@ -114,13 +124,16 @@ def label_type_of(labels: Sequence[Any]) -> str:
 
 def read_labelled(source: Source, options: FileOptions) -> Labelled:
     """Read a table, fastText's lines, or a folder with a file for each label."""
+    return with_unified_labels(read_as_written(source, options), options)
+
+
+def read_as_written(source: Source, options: FileOptions, several: bool = False) -> Labelled:
+    """With `several`, a row may have no label."""
     if isinstance(source, Path) and source.is_dir():
-        data = _read_folder(source, options.encoding)
-    elif isinstance(source, Path) and is_fasttext(source, options.encoding):
-        data = _read_fasttext(source, options.encoding)
-    else:
-        data = read_pairs(source, options)
-    return with_unified_labels(data, options)
+        return _read_folder(source, options.encoding)
+    if isinstance(source, Path) and is_fasttext(source, options.encoding):
+        return _read_fasttext(source, options.encoding)
+    return read_pairs(source, options, several)
 
 
 def is_fasttext(path: Path, encoding: str) -> bool:
@@ -140,8 +153,8 @@ def _read_fasttext(path: Path, encoding: str) -> Labelled:
         elif line.strip():
             incomplete.append(number)
     _report_incomplete(str(path), incomplete, len(data))
-    single = all(len(own) == 1 for own in data.labels)
-    return replace(data, labels=[own[0] for own in data.labels]) if single else data
+    single = all(len(listed) == 1 for listed in data.labels)
+    return replace(data, labels=[listed[0] for listed in data.labels]) if single else data
 
 
 def _read_folder(folder: Path, encoding: str) -> Labelled:
@@ -155,29 +168,45 @@ def _read_folder(folder: Path, encoding: str) -> Labelled:
     return data
 
 
+def as_table(source: Source) -> Source:
+    """`(x, y)` as one table, and any other source as it is."""
+    is_pair = isinstance(source, tuple) and len(source) == 2 and not isinstance(source[0], str)
+    return _beside(*source) if is_pair else source
+
+
 def read_pairs(source: Source, options: FileOptions, several: bool = False) -> Labelled:
-    """A table's texts and labels as they are written. With `several`, a row may have no label."""
-    import polars as pl
-
+    """A table's texts and labels as they are written."""
     from seqkit.data.tables import numbers, roles
-    from seqkit.data.tables.table import open_table, texts
+    from seqkit.data.tables.table import open_table
 
-    if isinstance(source, tuple) and len(source) == 2 and not isinstance(source[0], str):
-        source = _beside(*source)
     expected = (*options.text_columns, options.label, *roles.TEXT_NAMES, *roles.LABEL_NAMES)
-    table = open_table(source, options, expected, "labels")
+    table = open_table(as_table(source), options, expected, "labels")
     given = [table.column(name, "data.text") for name in options.text_columns]
     text, label = roles.text_and_label(table, options, given[0] if given else None)
+    amounts = table.variety(label) > 20 and label in numbers.numeric_columns(table)
+    data = labelled_rows(table, given or [text], label, options, several, amounts)
+    return replace(data, label_type="str") if isinstance(source, Path) else data
+
+
+def labelled_rows(
+    table: "Table",
+    text: list[int],
+    label: int,
+    options: FileOptions,
+    several: bool = False,
+    amounts: bool = False,
+) -> Labelled:
+    """The rows that have both. Labels that are `amounts` may be written in any style of number."""
+    import polars as pl
+
+    from seqkit.data.tables import numbers
+    from seqkit.data.tables.table import texts
+
     frame = table.read()
-    inputs, labels = joined_text(frame, given or [text]), frame[str(label)]
-    label_type = (
-        "str"
-        if isinstance(source, Path)
-        else label_type_of(labels.drop_nulls().head(1000).to_list())
-    )
-    many = table.variety(label) > 20 and label in numbers.numeric_columns(table)
+    inputs, labels = joined_text(frame, text), frame[str(label)]
+    label_type = label_type_of(labels.drop_nulls().head(1000).to_list())
     if (
-        many
+        amounts
         and labels.dtype == pl.String
         and labels.cast(float, strict=False).null_count() > labels.null_count()
     ):
@@ -189,7 +218,7 @@ def read_pairs(source: Source, options: FileOptions, several: bool = False) -> L
     complete = inputs != "" if several else (inputs != "") & (labels != "")
     _report_incomplete(table.source, frame["line"].filter(~complete).to_list(), int(complete.sum()))
 
-    names = [table.names[i] for i in given or [text]]
+    names = [table.names[i] for i in text]
     table.layout |= {"text": names if names[1:] else names[0], "label": table.names[label]}
     data = Labelled(
         inputs.filter(complete).to_list(),
@@ -218,7 +247,7 @@ def _beside(x: Any, y: Any) -> dict[str, Any]:
 
     columns = named_columns(x) if hasattr(x, "columns") or isinstance(x, Mapping) else None
     flat = x[:, 0] if isinstance(x, np.ndarray) and x.shape[1:] == (1,) else x
-    return dict(columns or [("text", flat)]) | {"label": y}
+    return {**(dict(columns) if columns else {"text": flat}), "label": y}
 
 
 def _report_incomplete(source: str, lines: list[int], complete: int) -> None:

@@ -1,5 +1,8 @@
 """Cutting data into training, validation and test parts."""
 
+import itertools
+import math
+from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 
@@ -19,21 +22,27 @@ class Split:
     amounts: tuple[float, ...] = (0.8, 0.1, 0.1)
     counted: bool = False
     seed: int = 0
+    most_held_out: float = math.inf  # in each of the two smaller parts
 
     @classmethod
     def from_config(cls, config: DataConfig, given: Iterable[str] = ()) -> "Split":
         """A part that is `given` as data of its own hands its amount to training."""
-        amounts = dict(zip(PARTS, config.split, strict=True))
+        amounts = dict(zip(PARTS, config.split or config.SHARES, strict=True))
         if not amounts["valid"] and "valid" not in given:
             raise SeqkitError("data.split: the validation part cannot be 0 without data.valid_path")
         for part in set(given) - {"train"}:
             amounts["train"] += amounts[part]
             amounts[part] = 0
-        return cls(tuple(amounts.values()), sum(config.split) > 1.5, config.seed)
+        counted, most = (
+            sum(amounts.values()) > 1.5,
+            math.inf if config.split else config.MOST_HELD_OUT,
+        )
+        return cls(tuple(amounts.values()), counted, config.seed, most)
 
     def sizes(self, total: int, unit: str = "rows") -> list[int]:
         if not self.counted:
-            held_out = [max(1, round(share * total)) if share else 0 for share in self.amounts[1:]]
+            shares = (min(share * total, self.most_held_out) for share in self.amounts[1:])
+            held_out = [max(1, round(size)) if size else 0 for size in shares]
             return [max(0, total - sum(held_out)), *held_out]
         counts = [int(count) for count in self.amounts]
         if sum(counts) > total:
@@ -78,7 +87,8 @@ class Split:
         position = (rank + rng.random(len(counts))[stratum]) / counts[stratum]
         # However rare a label is, it goes to training first, then to the last part, then between.
         behind = counts[stratum] - rank
-        position[(behind == 2) & (rank > 1)] = self.amounts[0] + self.amounts[1] / 2
+        train, valid, _ = np.array(self.sizes(len(groups))) / len(groups)
+        position[(behind == 2) & (rank > 1)] = train + valid / 2
         position[(behind == 1) & (rank > 1)] = 2
         position[rank == 0] = -1
         return np.argsort(position, kind="stable")
@@ -86,5 +96,5 @@ class Split:
 
 def _number(items: Iterable[Hashable]) -> Array:
     """Equal items get equal numbers, in order of first appearance."""
-    seen: dict[Hashable, int] = {}
-    return np.fromiter((seen.setdefault(item, len(seen)) for item in items), int)
+    numbers: dict[Hashable, int] = defaultdict(itertools.count().__next__)
+    return np.fromiter(map(numbers.__getitem__, items), int)

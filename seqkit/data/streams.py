@@ -11,9 +11,9 @@ from seqkit.config import TrainConfig
 from seqkit.data.batch import IGNORE, Batch, Epoch, check_sampling
 from seqkit.errors import SeqkitError
 
-# Held-out text is scored in pieces that run side by side. Each piece first reads the text before
-# it, so that its state is warm. The pieces are fixed: no batch size changes the loss.
-_PIECE, _WARM_UP = 2048, 128
+# Held-out text is scored in chunks that run side by side. Each chunk first reads the text before
+# it, so that its state is warm. The chunks are fixed: no batch size changes the loss.
+_CHUNK, _WARM_UP = 2048, 128
 
 
 def partition(
@@ -69,8 +69,12 @@ class Stream:
 
     def epoch(self, config: TrainConfig, rng: np.random.Generator) -> Epoch:
         check_sampling(config, "sequential", "random")
-        sampler = sequential_batches if config.sampling == "sequential" else random_batches
-        stored = sampler(self.ids, config.batch_size, config.bptt, rng)
+        rows, steps = config.batch_size, config.bptt
+        if config.sampling == "sequential":
+            stored = sequential_batches(self.ids, rows, steps, rng)
+        else:  # a short text, such as a held-out part, gives a smaller batch
+            steps = min(steps, len(self.ids) // 2)
+            stored = random_batches(self.ids, min(rows, len(self.ids) // steps - 1), steps, rng)
         return Epoch(stored.plan, lambda item: self._look_up(stored.make(item)))
 
     def evaluation(self, batch_size: int = 32) -> Iterator[Batch]:
@@ -78,18 +82,18 @@ class Stream:
 
     def passes(self, batch_size: int) -> list[Iterator[Batch]]:
         """The evaluation batches, in runs that share no state."""
-        pieces = np.arange(0, len(self.ids) - 1, _PIECE)[:, None]
-        return [self._pass(pieces[i : i + batch_size]) for i in range(0, len(pieces), batch_size)]
+        chunks = np.arange(0, len(self.ids) - 1, _CHUNK)[:, None]
+        return [self._pass(chunks[i : i + batch_size]) for i in range(0, len(chunks), batch_size)]
 
     def arrays(self) -> Iterator[Array]:
         yield np.frombuffer(self.fingerprint.encode(), np.uint8) if self.fingerprint else self.ids
 
     def _pass(self, first: Array) -> Iterator[Batch]:
-        start, stop = np.maximum(first - _WARM_UP, 0), np.minimum(first + _PIECE, len(self.ids) - 1)
+        start, stop = np.maximum(first - _WARM_UP, 0), np.minimum(first + _CHUNK, len(self.ids) - 1)
         longest = int((stop - start).max())
-        chunk = steps_at_once(len(first), 1 if self.table is None else int(self.table.max()))
-        for done in range(0, longest, chunk):
-            at = start + np.arange(done, min(done + chunk, longest))
+        size = steps_at_once(len(first), 1 if self.table is None else int(self.table.max()))
+        for done in range(0, longest, size):
+            at = start + np.arange(done, min(done + size, longest))
             inputs, targets = (self.ids.take(at + ahead, mode="clip") for ahead in (0, 1))
             batch = self._look_up(Batch(inputs, targets, continues=done > 0))
             scored = (at >= first) & (at < stop)

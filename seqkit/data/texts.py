@@ -27,7 +27,7 @@ def as_texts(inputs: Any, options: FileOptions) -> list[str]:
     """A list of texts, from one, from many, or from the rows of a table."""
     if isinstance(inputs, str | bytes):
         return [cell_text(inputs)]
-    if isinstance(inputs, Mapping) and all(isinstance(own, str) for own in inputs.values()):
+    if isinstance(inputs, Mapping) and all(isinstance(value, str) for value in inputs.values()):
         inputs = [inputs]
     if not (isinstance(inputs, Mapping) or hasattr(inputs, "columns")):
         inputs = inputs.tolist() if hasattr(inputs, "tolist") else list(inputs)
@@ -76,7 +76,7 @@ def _table_chunks(source: Source, options: FileOptions) -> Iterator[Chunk]:
     names = distinct_names(table.names, ())
     is_json = isinstance(source, Path) and format_of(source) in (".jsonl", ".ndjson")
     records = read_json_lines(source, options.encoding) if is_json else None
-    for frame in (own for whole in table.chunks for own in whole.iter_slices(CHUNK_ROWS)):
+    for frame in (chunk for whole in table.chunks for chunk in whole.iter_slices(CHUNK_ROWS)):
         if records:  # its fields are kept as they were, whatever their types
             rows = [record for _, record in itertools.islice(records, len(frame))]
         else:

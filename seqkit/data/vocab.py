@@ -9,6 +9,7 @@ import numpy as np
 
 from seqkit import limits
 from seqkit.arrays import Array
+from seqkit.data.examples import Ragged
 
 PAD, UNKNOWN = 0, 1
 
@@ -52,6 +53,17 @@ class Vocab:
 
     def encode(self, tokens: Iterable[str]) -> Array:
         return np.fromiter(map(self._ids.get, tokens, itertools.repeat(UNKNOWN)), np.int32)
+
+    def encode_all(self, sequences: Sequence[Sequence[str]]) -> Ragged:
+        lengths = np.fromiter(map(len, sequences), int, len(sequences))
+        if len(sequences) < 16 or not isinstance(sequences[0], str):
+            return Ragged(self.encode(itertools.chain.from_iterable(sequences)), lengths)
+        text = "".join(each if isinstance(each, str) else "\0" for each in sequences)  # or [""]
+        codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+        present = np.flatnonzero(np.bincount(codes))
+        table = np.zeros(present[-1] + 1, np.int32)
+        table[present] = self.encode(map(chr, present.tolist()))
+        return Ragged(table[codes], lengths)
 
     def decode(self, ids: Iterable[int]) -> list[str]:
         return [self.tokens[i] for i in ids]

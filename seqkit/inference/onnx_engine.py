@@ -4,44 +4,52 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import numpy as np
-import onnxruntime
 
 from seqkit.arrays import Array
+from seqkit.contract.engine import Engine, State
 from seqkit.cores import usable_cores
-from seqkit.task.engine import Engine, State
+from seqkit.data.batch import INPUTS, Named
+from seqkit.ort import open_session
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-_TYPES = {"tensor(int32)": np.int32, "tensor(int64)": np.int64, "tensor(float)": np.float32}
+_TYPES: dict[str, type] = {
+    "tensor(int32)": np.int32,
+    "tensor(int64)": np.int64,
+    "tensor(float)": np.float32,
+}
+_TYPES |= {"tensor(float16)": np.float16}
 
 
 class OnnxEngine(Engine):
-    """Each call runs on one thread, which small calls are fastest on; `map` uses the others."""
-
     def __init__(self, graph: bytes) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 4  # errors come back as exceptions
-        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self._session = open_session(graph)
         inputs = {node.name: node for node in self._session.get_inputs()}
-        self._input_type = _TYPES[inputs["inputs"].type]
-        self._ragged = "lengths" in inputs
-        self._state = {name: node.shape for name, node in inputs.items() if "state" in name}
-        self._outputs = [node.name for node in self._session.get_outputs()]
+        self._state = {
+            name: inputs.pop(name).shape for name in [*inputs] if name.startswith("state_")
+        }
+        self._ragged = inputs.pop("lengths", None) is not None
+        self._types = {name: _TYPES[node.type] for name, node in inputs.items()}
+        self._next_state = [f"next_{name}" for name in self._state]
+        self.outputs = [node.name for node in self._session.get_outputs()]
 
-    def __call__(
-        self, inputs: Array, lengths: Array | None = None, state: State | None = None
-    ) -> tuple[Array, State]:
-        feed = {"inputs": inputs.astype(self._input_type, copy=False)}
+    def run(
+        self, inputs: Named, outputs: Sequence[str], lengths: Array | None, state: State | None
+    ) -> tuple[list[Array], State]:
+        feed: Named = {
+            name: inputs[name].astype(kind, copy=False) for name, kind in self._types.items()
+        }
+        batch, steps = inputs[INPUTS].shape[:2]
         if self._ragged:
-            feed["lengths"] = np.full(len(inputs), inputs.shape[1]) if lengths is None else lengths
+            feed["lengths"] = np.full(batch, steps) if lengths is None else lengths
         if self._state:
-            shapes = self._state.values()
-            state = state or tuple(np.zeros((n, len(inputs), h), np.float32) for n, _, h in shapes)
+            state = state or tuple(
+                np.zeros((n, batch, h), np.float32) for n, _, h in self._state.values()
+            )
             feed.update(zip(self._state, state, strict=True))
-        output, *next_state = self._session.run(self._outputs, feed)
-        return output, tuple(next_state)
+        found = self._session.run([*outputs, *self._next_state], feed)
+        return found[: len(outputs)], tuple(found[len(outputs) :])
 
     def map(self, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
         if len(items) < 2:

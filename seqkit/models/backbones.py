@@ -1,5 +1,7 @@
 """Backbones: `(x, lengths, state) -> (outputs, state)`, whatever the cell."""
 
+import functools
+import inspect
 import warnings
 from typing import Any, NamedTuple
 
@@ -9,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from seqkit.config import ModelConfig
+from seqkit.errors import SeqkitError, did_you_mean, log
 from seqkit.models.dropout import dropout
 from seqkit.registry import BACKBONES
 
@@ -36,7 +39,11 @@ class Backbone(nn.Module):
 def build_backbone(input_size: int, config: ModelConfig | None = None, **settings: Any) -> Backbone:
     """The backbone that `config.cell` names. Without a config, `settings` make one."""
     config = config or ModelConfig(**settings)
-    return BACKBONES.get(config.cell)(input_size, config)
+    factory = BACKBONES.get(config.cell)
+    accepted = list(inspect.signature(factory).parameters)[2:]
+    for key in config.backbone.keys() - accepted:
+        raise SeqkitError(f"model.backbone.{key}: unknown key; {did_you_mean(key, accepted)}")
+    return factory(input_size, config, **config.backbone)
 
 
 class Lookup(NamedTuple):
@@ -71,6 +78,7 @@ class Recurrent(Backbone):
         self.directions = 1 + config.bidirectional
         self.output_size = config.hidden * self.directions
         self.weight_dropout = config.weight_dropout
+        self.kernels = True  # on a CPU; else stock torch
 
     def zero_state(self, batch: int) -> State:
         zeros = next(self.parameters()).new_zeros(self._state_shape(batch))
@@ -88,15 +96,22 @@ class Recurrent(Backbone):
             for name, weight in self.rnn.named_parameters()
         }
         first = x.table if isinstance(x, Lookup) else x
-        if first.is_cpu and first.dtype != torch.float64 and not torch.jit.is_tracing():
-            return self._on_cpu(x, lengths, state, list(weights.values()))
+        if (
+            self.kernels
+            and first.is_cpu
+            and first.dtype != torch.float64
+            and not torch.jit.is_tracing()
+        ):
+            self.kernels = _kernels_work(self.rnn.mode)
+            if self.kernels:
+                return self._on_cpu(x, lengths, state, list(weights.values()))
         return self._in_torch(x.dense() if isinstance(x, Lookup) else x, lengths, state, weights)
 
     def _on_cpu(
         self, x: Tensor | Lookup, lengths: Tensor | None, state: State | None, weights: list[Tensor]
     ) -> tuple[Tensor, State]:
-        from seqkit.models.cpu.cells import CELLS
-        from seqkit.models.cpu.recurrence import run_layer
+        from seqkit.models.kernels.cells import CELLS
+        from seqkit.models.kernels.recurrence import run_layer
 
         if isinstance(x, Lookup) and len(x.table) > x.ids.numel():
             x = x.dense()
@@ -116,9 +131,15 @@ class Recurrent(Backbone):
             outputs = []
             for direction in range(self.directions):
                 unit = len(ends)
-                own = weights[unit * each : (unit + 1) * each]
+                layer_weights = weights[unit * each : (unit + 1) * each]
                 output, end = run_layer(
-                    CELLS[self.rnn.mode], x, ids, own, starts[unit], spans, reverse=direction > 0
+                    CELLS[self.rnn.mode],
+                    x,
+                    ids,
+                    layer_weights,
+                    starts[unit],
+                    spans,
+                    reverse=direction > 0,
                 )
                 outputs.append(output)
                 ends.append(end)
@@ -145,6 +166,22 @@ class Recurrent(Backbone):
         if given is not x:
             outputs, _ = pad_packed_sequence(outputs, total_length=len(x))
         return outputs, end if isinstance(end, tuple) else (end,)
+
+
+@functools.cache
+def _kernels_work(mode: str) -> bool:
+    try:
+        from seqkit.models.kernels.cells import CELLS
+        from seqkit.models.kernels.recurrence import compile_for
+
+        compile_for(CELLS[mode])
+    except Exception as error:  # numba is missing, does not know this processor, or worse
+        cause = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0][:120]}"
+        log.warning(
+            f"seqkit's CPU kernels cannot be used, so stock torch runs, more slowly ({cause})"
+        )
+        return False
+    return True
 
 
 for _name in Recurrent.MODULES:

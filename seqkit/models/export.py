@@ -1,14 +1,17 @@
 """A network as an ONNX graph, for any batch size and length."""
 
+import copy
 import io
 import warnings
+from collections.abc import Sequence
 
 import numpy as np
 import onnx
 import torch
 from torch import Tensor, nn
 
-from seqkit.data.batch import Batch
+from seqkit.arrays import Array
+from seqkit.data.batch import INPUTS, Named
 from seqkit.models.backbones import Recurrent
 from seqkit.models.network import Network
 
@@ -16,48 +19,66 @@ from seqkit.models.network import Network
 class _Flat(nn.Module):
     """The network with only tensors for arguments and results."""
 
-    def __init__(self, network: Network, ragged: bool, stateful: bool) -> None:
+    def __init__(self, network: Network, names: Sequence[str], stateful: bool) -> None:
         super().__init__()
-        self.network, self.ragged, self.stateful = network, ragged, stateful
+        self.network, self.names, self.stateful = network, names, stateful
 
-    def forward(self, inputs: Tensor, *rest: Tensor) -> tuple[Tensor, ...]:
-        lengths, state = (rest[0], rest[1:]) if self.ragged else (None, rest)
-        output, state = self.network(inputs, lengths, state or None)
-        return (output, *state) if self.stateful else (output,)
+    def forward(self, *tensors: Tensor) -> tuple[Tensor, ...]:
+        return tuple(self.by_name(*tensors).values())
+
+    def by_name(self, *tensors: Tensor) -> dict[str, Tensor]:
+        given = dict(zip(self.names, tensors, strict=True))
+        state = tuple(given.pop(name) for name in self.names if name.startswith("state_"))
+        outputs, state = self.network(given, given.pop("lengths", None), state or None)
+        return dict(outputs) | {
+            f"next_state_{i}": part for i, part in enumerate(state) if self.stateful
+        }
 
 
-def export_onnx(network: Network, example: Batch, stateful: bool) -> bytes:
-    """Inputs are `inputs`, then `lengths` if the example has them, then `state_N` if stateful."""
+def export_onnx(network: Network, inputs: Named, lengths: Array | None, stateful: bool) -> bytes:
+    """Its inputs are the named ones, `lengths` if the example has them, and `state_N` if
+    stateful.
+    """
     rows = np.array([0, 0])  # a trace can bake in a size of one
-    given = {"inputs": torch.from_numpy(example.inputs[rows])}
-    axes = {"inputs": {0: "batch", 1: "steps"}, "output": {0: "batch"}}
-    results = ["output"]
-    if example.lengths is not None:
-        given["lengths"] = torch.full((2,), example.inputs.shape[1])
-        axes["lengths"] = {0: "batch"}
+    given = {name: torch.from_numpy(array[rows]) for name, array in inputs.items()}
+    axes = {name: {0: "batch", 1: "steps" if name == INPUTS else f"{name}_steps"} for name in given}
+    if lengths is not None:
+        given["lengths"], axes["lengths"] = torch.full((2,), inputs[INPUTS].shape[1]), {0: "batch"}
     for i, part in enumerate(network.backbone.zero_state(2) if stateful else ()):
         given[f"state_{i}"] = part
-        results.append(f"next_state_{i}")
         axes[f"state_{i}"] = axes[f"next_state_{i}"] = {1: "batch"}
-        axes["output"][1] = "steps"
 
     file = io.BytesIO()
     # The newer exporter (dynamo=True) silently freezes the length of recurrent layers.
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+        flat = _Flat(network, list(given), stateful).eval()
+        results = list(flat.by_name(*given.values()))
         torch.onnx.export(
-            _Flat(network, example.lengths is not None, stateful).eval(),
+            _with_scripts(flat, given),
             tuple(given.values()),
             file,  # type: ignore[arg-type]
             dynamo=False,
             opset_version=17,
             input_names=list(given),
             output_names=results,
-            dynamic_axes=axes,
+            dynamic_axes={name: {0: "batch"} for name in results} | axes,
         )
     model = onnx.load_from_string(file.getvalue())
-    if example.lengths is not None and isinstance(network.backbone, Recurrent):
+    if lengths is not None and isinstance(network.backbone, Recurrent):
         _stop_at_lengths(model.graph)
     return bytes(model.SerializeToString())
+
+
+def _with_scripts(flat: nn.Module, example: dict[str, Tensor]) -> nn.Module:
+    """Each module that sets `needs_script` is compiled, loops and all. The rest is traced."""
+    names = [name for name, module in flat.named_modules() if hasattr(module, "needs_script")]
+    if not names:
+        return flat
+    flat = copy.deepcopy(flat)
+    for name in names:
+        flat.set_submodule(name, torch.jit.script(flat.get_submodule(name)))
+    traced: nn.Module = torch.jit.trace(flat, tuple(example.values()), check_trace=False)
+    return traced
 
 
 def _stop_at_lengths(graph: onnx.GraphProto) -> None:

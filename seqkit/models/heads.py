@@ -1,47 +1,85 @@
 """Heads: from a backbone's outputs to a prediction, and from that to a loss."""
 
+from collections.abc import Callable
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
 from seqkit.config import Pooling
-from seqkit.data.batch import IGNORE
+from seqkit.data.batch import IGNORE, INPUTS
 from seqkit.models.dropout import Dropout
 
 
+def _misses(prediction: Tensor, targets: Tensor) -> Tensor:
+    """How far off each real number is, or 0 where its target is NaN and does not count."""
+    return torch.where(targets.isnan(), 0, prediction.reshape(targets.shape) - targets)
+
+
+def _binary(prediction: Tensor, targets: Tensor) -> Tensor:
+    counts = (~targets.isnan()).float()
+    return nn.functional.binary_cross_entropy_with_logits(
+        prediction, targets.nan_to_num(), counts, reduction="sum"
+    )
+
+
+def _cross_entropy(prediction: Tensor, targets: Tensor, smoothing: float) -> Tensor:
+    if prediction.ndim == 3 and not prediction.is_contiguous():  # steps come first in memory
+        prediction, targets = prediction.transpose(0, 1), targets.T
+    return nn.functional.cross_entropy(
+        prediction.flatten(0, -2),
+        targets.flatten().long(),
+        ignore_index=IGNORE,
+        reduction="sum",
+        label_smoothing=smoothing,
+    )
+
+
+# Each is a sum over the targets that count.
+LOSSES: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
+    "binary": _binary,
+    "squared": lambda prediction, targets: _misses(prediction, targets).square().sum(),
+    "absolute": lambda prediction, targets: _misses(prediction, targets).abs().sum(),
+}
+
+
 class Head(nn.Module):
-    """The base of every head. One is built as `Head(size, **options)`.
+    """The base of every head. One is built as `Head(size, **options)`."""
 
-    Whole-number targets are classes, scored on the last axis. Real ones are met by least squares.
-    """
+    reads: tuple[str, ...] = (INPUTS,)  # the named inputs that `forward` takes
+    loss_name: str | None = None  # cross_entropy, or one of `LOSSES`; else by the targets' type
+    smoothing = 0.0  # of the labels, in training
 
-    def forward(self, outputs: Tensor, lengths: Tensor | None, inputs: Tensor) -> Tensor:
+    def forward(self, outputs: Tensor, lengths: Tensor | None, inputs: Tensor) -> Any:
         """From outputs [steps, batch, size] to a prediction [batch, ...]."""
         raise NotImplementedError
 
     def loss(self, prediction: Tensor, targets: Tensor) -> Tensor:
         """The sum over the targets that count."""
-        if targets.is_floating_point():
-            return misses(prediction, targets).square().sum()
-        scores = prediction.flatten(0, -2)
-        return nn.functional.cross_entropy(scores, targets.flatten().long(), reduction="sum")
+        name = self.loss_name or ("squared" if targets.is_floating_point() else "cross_entropy")
+        if name == "cross_entropy":
+            return _cross_entropy(prediction, targets, self.smoothing * self.training)
+        return LOSSES[name](prediction, targets)
 
     def hits(self, prediction: Tensor, targets: Tensor) -> Tensor | None:
         """How many targets were right, or None where that has no meaning."""
         return None if targets.is_floating_point() else (prediction.argmax(-1) == targets).sum()
 
 
-def misses(prediction: Tensor, targets: Tensor) -> Tensor:
-    """How far off each real number is, or 0 where its target is NaN and does not count."""
-    return torch.where(targets.isnan(), 0, prediction.reshape(targets.shape) - targets)
-
-
 class TokenHead(Head):
     """Scores [batch, steps, classes]: a next token, or a tag, at every step."""
 
-    def __init__(self, size: int, classes: int, dropout: float = 0.0) -> None:
+    def __init__(
+        self,
+        size: int,
+        classes: int,
+        dropout: float = 0.0,
+        loss: str | None = None,
+        smoothing: float = 0.0,
+    ) -> None:
         super().__init__()
-        self.dropout = Dropout(dropout)
-        self.linear = nn.Linear(size, classes)
+        self.smoothing = smoothing
+        self.dropout, self.linear, self.loss_name = Dropout(dropout), nn.Linear(size, classes), loss
 
     def forward(self, outputs: Tensor, lengths: Tensor | None, inputs: Tensor) -> Tensor:
         scores: Tensor = self.linear(self.dropout(outputs))
@@ -62,15 +100,16 @@ class LabelHead(Head):
         size: int,
         classes: int,
         pooling: Pooling = "last",
-        bidirectional: bool = False,
+        bidirectional: bool | None = None,  # the network fills it in
         steps: int = 1,
         dropout: float = 0.0,
         smoothing: float = 0.0,
         prior: list[float] | None = None,
+        loss: str | None = None,
     ) -> None:
         super().__init__()
         self.pooling, self.bidirectional = pooling, bidirectional
-        self.steps, self.smoothing = steps, smoothing
+        self.steps, self.smoothing, self.loss_name = steps, smoothing, loss
         self.dropout = Dropout(dropout)
         self.linear = nn.Linear(size * steps if pooling == "flatten" else size, classes)
         self.register_buffer("prior", torch.tensor(prior or [0.0] * classes), persistent=False)
@@ -82,15 +121,7 @@ class LabelHead(Head):
         return scores
 
     def loss(self, prediction: Tensor, targets: Tensor) -> Tensor:
-        if targets.is_floating_point():
-            return super().loss(prediction, targets)
-        return nn.functional.cross_entropy(
-            prediction + self.prior,
-            targets.long(),
-            ignore_index=IGNORE,
-            reduction="sum",
-            label_smoothing=self.smoothing if self.training else 0.0,
-        )
+        return super().loss(prediction + self.prior, targets)
 
     def _pool(self, outputs: Tensor, lengths: Tensor) -> Tensor:
         size = outputs.shape[2]

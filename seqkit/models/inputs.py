@@ -3,12 +3,15 @@
 import torch
 from torch import Tensor, nn
 
+from seqkit.data.batch import INPUTS
 from seqkit.data.vocab import UNKNOWN
 from seqkit.models.backbones import Lookup
+from seqkit.models.dropout import Dropout
 
 
 class Input(nn.Module):
     size: int
+    reads: tuple[str, ...] = (INPUTS,)  # the named inputs that `forward` takes
 
 
 class TokenInput(Input):
@@ -30,18 +33,55 @@ class TokenInput(Input):
 
     def compact(self, ids: Tensor) -> Tensor | Lookup:
         """The result of `forward`, as a table and ids where that is the smaller form."""
-        ids = self._hide(ids.T.long())
+        ids = _hide(ids.T.long(), self.token_dropout * self.training)
         if self.embedding is not None:
             return Lookup(self.embedding.weight, ids)
         if self.training and self.tokens <= ids.numel():
             return Lookup(torch.eye(self.tokens, device=ids.device), ids)
         return nn.functional.one_hot(ids, self.tokens).float()
 
-    def _hide(self, ids: Tensor) -> Tensor:
-        if not (self.training and self.token_dropout):
-            return ids
-        hidden = torch.rand(ids.shape, device=ids.device) < self.token_dropout
-        return ids.masked_fill(hidden, UNKNOWN)
+
+class WordInput(Input):
+    """A word as the sum of vectors for itself and its spelling, so that an unseen word has one.
+
+    With `pretrained`, a vector of that size from a frozen encoder joins them.
+    """
+
+    def __init__(
+        self,
+        tokens: int,
+        features: int,
+        embedding: int,
+        token_dropout: float,
+        dropout: float,
+        pretrained: int = 0,
+    ) -> None:
+        super().__init__()
+        self.size, self.token_dropout, self.dropout = (
+            embedding + pretrained,
+            token_dropout,
+            Dropout(dropout),
+        )
+        self.reads = (INPUTS, "spelling", *["vectors"] * bool(pretrained))
+        self.embedding = nn.Embedding.from_pretrained(
+            torch.randn(tokens, embedding) * 0.05, freeze=False
+        )
+        self.spelling = nn.Parameter(torch.randn(features, embedding) * 0.05)
+
+    def forward(self, ids: Tensor, spelling: Tensor, vectors: Tensor | None = None) -> Tensor:
+        share = self.token_dropout * self.training
+        x = self.embedding(_hide(ids.T.long(), share))
+        features = _hide(spelling.transpose(0, 1).long(), share)
+        if torch.jit.is_tracing():  # ONNX would turn a bag into a loop
+            x = x + self.spelling[features].sum(2)
+        else:
+            x = x + nn.functional.embedding_bag(
+                features.flatten(0, 1), self.spelling, mode="sum"
+            ).view(x.shape)
+        dropped: Tensor = self.dropout(
+            x if vectors is None else torch.cat([x, vectors.transpose(0, 1).float()], 2)
+        )
+        return dropped
 
 
 class VectorInput(Input):
@@ -53,3 +93,9 @@ class VectorInput(Input):
 
     def forward(self, vectors: Tensor) -> Tensor:
         return vectors.transpose(0, 1)
+
+
+def _hide(ids: Tensor, share: float) -> Tensor:
+    return (
+        ids.masked_fill(torch.rand(ids.shape, device=ids.device) < share, UNKNOWN) if share else ids
+    )

@@ -1,56 +1,120 @@
-"""A network is input -> backbone -> head."""
+"""A network is input -> backbone -> heads. Beside a head may stand classical methods."""
 
 import pkgutil
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from seqkit.config import ModelConfig
+from seqkit.contract.engine import HIDDEN
+from seqkit.contract.spec import NetworkSpec, Part
+from seqkit.data.batch import INPUTS, OUTPUT
+from seqkit.data.examples import Examples
 from seqkit.models.backbones import Backbone, Recurrent, State, build_backbone
-from seqkit.models.heads import Head
+from seqkit.models.heads import Head, LabelHead
 from seqkit.models.inputs import Input, TokenInput
-from seqkit.task.spec import NetworkSpec, Part
+from seqkit.models.members import Member
+
+Tensors = dict[str, Tensor]
+MEMBERS = "members."  # how the names of their weights begin
 
 
 class Network(nn.Module):
-    def __init__(self, input: Input, backbone: Backbone, head: Head) -> None:
+    def __init__(self, input: Input, backbone: Backbone, head: Head | Mapping[str, Head]) -> None:
         super().__init__()
-        self.input, self.backbone, self.head = input, backbone, head
+        self.heads: dict[str, Head] = dict(head) if isinstance(head, Mapping) else {OUTPUT: head}
+        self.input, self.backbone = input, backbone
+        self.head: Any = self.heads.get(OUTPUT) or nn.ModuleList(self.heads.values())
+        self.members = nn.ModuleList()  # for each head, a `ModuleDict`
+        self.loss_weights: Mapping[str, float] = {}
+        for each in self.heads.values():
+            if isinstance(each, LabelHead) and each.bidirectional is None:
+                each.bidirectional = getattr(backbone, "directions", 1) > 1
 
     @classmethod
     def build(cls, spec: NetworkSpec, config: ModelConfig) -> "Network":
         input = _build(spec.input)
         backbone = build_backbone(input.size, config)
-        return cls(input, backbone, _build(spec.head, backbone.output_size))
+        network = cls(
+            input,
+            backbone,
+            {name: _build(part, backbone.output_size) for name, part in spec.heads.items()},
+        )
+        for name in spec.heads:
+            parts = spec.members.get(name, {})
+            network.members.append(
+                nn.ModuleDict({key: _build(part) for key, part in parts.items()})
+            )
+        network.loss_weights = spec.loss_weights
+        return network
 
     def forward(
-        self, inputs: Tensor, lengths: Tensor | None = None, state: State | None = None
-    ) -> tuple[Tensor, State]:
-        """From inputs [batch, steps, ...] to the head's prediction, and the state to go on from."""
-        if isinstance(self.input, TokenInput) and isinstance(self.backbone, Recurrent):
-            x = self.input.compact(inputs)
+        self,
+        inputs: Tensor | Tensors,
+        lengths: Tensor | None = None,
+        state: State | None = None,
+        heads: Collection[str] | None = None,
+    ) -> tuple[Any, State]:
+        """From inputs [batch, steps, ...] to a prediction, and the state to go on from.
+
+        Named inputs give named outputs. Training names its `heads`, and gets them without members.
+        """
+        named = inputs if isinstance(inputs, dict) else {INPUTS: inputs}
+        if type(self.input) is TokenInput and isinstance(self.backbone, Recurrent):
+            x = self.input.compact(named[INPUTS])
         else:
-            x = self.input(inputs)
+            x = self.input(*_reading(self.input, named))
         outputs, state = self.backbone(x, lengths, state)
-        return self.head(outputs, lengths, inputs), state
+        results: Tensors = {}
+        for position, (name, head) in enumerate(self.heads.items()):
+            if heads is not None and name not in heads:
+                continue
+            found = head(outputs, lengths, *_reading(head, named))
+            if heads is None and (members := self._members_of(position)):
+                found = torch.stack(
+                    [found, *(each(lengths, *_reading(each, named)) for each in members)], 1
+                )
+            results |= found if isinstance(found, dict) else {name: found}
+        if not isinstance(inputs, dict):
+            return results[OUTPUT], state
+        return results | ({HIDDEN: outputs.transpose(0, 1)} if heads is None else {}), state
+
+    @torch.no_grad()
+    def fit_members(self, data: Mapping[str, Examples]) -> None:
+        """Fit each head's members to its examples."""
+        for position, name in enumerate(self.heads):
+            for member in self._members_of(position):
+                member.fit(data[name], data[name].named_targets[name])  # type: ignore[arg-type]
 
     def count_parameters(self) -> int:
         return sum(parameter.numel() for parameter in self.parameters())
 
-    def weights(self) -> dict[str, Tensor]:
+    def weights(self, members: bool = True) -> Tensors:
         """A copy on the CPU in which no tensor is a view, as safetensors needs."""
         return {
             name: tensor.to("cpu", copy=True, memory_format=torch.contiguous_format)
             for name, tensor in self.state_dict().items()
+            if members or not name.startswith(MEMBERS)
         }
 
     def inherit(self, weights: Mapping[str, Tensor]) -> None:
         """Take over another network's weights. Rows for new tokens or labels stay as they are."""
-        own = self.state_dict()
+        current = self.state_dict()
         for name, weight in weights.items():
-            own[name][tuple(slice(size) for size in weight.shape)] = weight
+            if name.startswith(MEMBERS):  # whose sizes depend on what they were fitted to
+                module, _, buffer = name.rpartition(".")
+                setattr(self.get_submodule(module), buffer, weight)
+            else:
+                current[name][tuple(slice(size) for size in weight.shape)] = weight
+
+    def _members_of(self, position: int) -> list[Member]:
+        return [*self.members[position].children()] if self.members else []  # type: ignore[list-item]
+
+
+def _reading(module: nn.Module, inputs: Tensors) -> list[Tensor | None]:
+    return [inputs.get(name) for name in getattr(module, "reads", (INPUTS,))]
 
 
 def _build(part: Part, *arguments: int) -> Any:

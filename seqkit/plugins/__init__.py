@@ -1,1 +1,1 @@
-"""The built-in tasks. They use the public API alone, as any other plugin does."""
+"""Tasks that are built as any plugin is, on the public names alone."""

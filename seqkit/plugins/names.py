@@ -2,11 +2,9 @@
 
 import functools
 import unicodedata
+from typing import Any
 
 import seqkit
-from seqkit.config import Settings
-from seqkit.data.labelled import Labelled
-from seqkit.plugins.classify import Classify
 
 _PUNCTUATION = (
     dict.fromkeys("’‘ʼʻ`´′", "'") | dict.fromkeys("‐‑‒–—", "-") | dict.fromkeys(",.·・", " ")
@@ -15,8 +13,7 @@ _HAN = "〓"  # before each Chinese character: many are too rare to know, but th
 _SHORTEST_WORD = 3  # shorter ones are initials, or particles such as "de" that lean on the next
 
 
-@seqkit.register_task("names")
-class Names(Classify):
+class Names(seqkit.ClassificationTask):
     """A guess at the language that a name comes from."""
 
     def normalize(self, text: str) -> str:
@@ -27,14 +24,21 @@ class Names(Classify):
             plain = "".join(map(_plain, unicodedata.normalize("NFC", text)))
         return " ".join((plain if self.config.data.keep_case else plain.casefold()).split())
 
-    def defaults(self, train: Labelled) -> Settings:
+    def defaults(self, train: seqkit.Labelled) -> dict[str, Any]:
         defaults = super().defaults(train)
-        if self.config.with_defaults(defaults).model.markov:
-            defaults["model"]["ngrams"] = 0  # on names, the chains leave them nothing to add
+        defaults["data"] = defaults.get("data", {}) | {"unit": "char"}
         return defaults
+
+    def about(self) -> dict[str, Any]:
+        caveat = (
+            "This is a guess at the language that a name comes from, not a fact about a person."
+        )
+        return super().about() | {"prompt": "Type names, one on each line", "caveat": caveat}
 
     def pieces(self, text: str) -> list[str]:
         """A full name is also judged word by word: training data mostly holds single names."""
+        if not text.isalpha() and not any(map(str.isalpha, text)):
+            return []
         if " " not in text:
             return [text]
         pieces, particles = [], ""

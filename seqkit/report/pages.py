@@ -2,6 +2,7 @@
 
 import base64
 import functools
+import io
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -10,11 +11,11 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from seqkit.report.plots import draw
+from seqkit.contract.figures import Confusion, Figure, Heatmap, Line, Picture, Plot, Table
+from seqkit.errors import SeqkitError
 from seqkit.report.summary import cell_text
 from seqkit.store.atomic import write_file
 from seqkit.store.run import REPORT
-from seqkit.task.figures import Confusion, Figure, Line, Plot, Table
 
 _CLASSES_IN_TABLE = 24
 _CURVE_POINTS = 60
@@ -24,19 +25,43 @@ def write_report(
     folder: Path, title: str, facts: Sequence[str], figures: Sequence[Figure], config: str = ""
 ) -> Path:
     (folder / "figures").mkdir(parents=True, exist_ok=True)
+    blocks = _blocks(figures, folder / "figures")
+    write_file(
+        folder / REPORT,
+        _template().render(whole=True, title=title, facts=facts, blocks=blocks, config=config),
+    )
+    return folder / REPORT
+
+
+def fragment(title: str, facts: Sequence[str], figures: Sequence[Figure]) -> str:
+    """The same as a part of a page, for a notebook."""
+    return _template().render(whole=False, title=title, facts=facts, blocks=_blocks(figures, None))
+
+
+def _blocks(figures: Sequence[Figure], folder: Path | None) -> list[dict[str, Any]]:
     blocks: list[dict[str, Any]] = []
     for number, figure in enumerate(figures, 1):
         if isinstance(figure, Table):
             blocks += [{"table": figure}] if figure.rows else []
             continue
+        SeqkitError.unless_installed("matplotlib", "a plot")
+        from seqkit.report.plots import draw
+
         png = draw(figure)
-        name = re.sub(r"[^a-z0-9]+", "-", figure.title.lower()).strip("-")[:60]
-        write_file(folder / "figures" / f"{number:02}-{name}.png", png)
+        if folder and not isinstance(figure, Heatmap):  # which quotes an example
+            name = re.sub(r"[^a-z0-9]+", "-", figure.title.lower()).strip("-")[:60]
+            write_file(folder / f"{number:02}-{name}.png", png)
         image = {"image": base64.b64encode(png).decode(), "title": figure.title}
         blocks += _confusion_blocks(figure, image) if isinstance(figure, Confusion) else [image]
-    page = _template().render(title=title, facts=facts, blocks=blocks, config=config)
-    write_file(folder / REPORT, page)
-    return folder / REPORT
+    return blocks
+
+
+def _picture_png(picture: Picture) -> str:
+    from PIL import Image
+
+    file, pixels = io.BytesIO(), (np.clip(picture.pixels, 0, 1) * 255).astype(np.uint8)
+    Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels).save(file, "png")
+    return base64.b64encode(file.getvalue()).decode()
 
 
 def training_curves(history: Mapping[str, Any]) -> Iterator[Plot]:
@@ -53,7 +78,7 @@ def curve(name: str, points: list[dict[str, float]], key: str, style: str = "-")
     """The points that have `key`, averaged down to as many as the eye can follow."""
     known = np.array([(point["step"], point[key]) for point in points if key in point])
     stretches = np.array_split(known, min(len(known), _CURVE_POINTS)) if len(known) else []
-    steps, values = [own[-1, 0] for own in stretches], [own[:, 1].mean() for own in stretches]
+    steps, values = [each[-1, 0] for each in stretches], [each[:, 1].mean() for each in stretches]
     return Line(name, steps, values, style=style)
 
 
@@ -102,5 +127,5 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["cell"] = cell_text
+    environment.filters |= {"cell": cell_text, "png": _picture_png}
     return environment.get_template("report.html.jinja")

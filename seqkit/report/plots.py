@@ -2,16 +2,19 @@
 
 import functools
 import io
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 
 import matplotlib
 import numpy as np
 from anyascii import anyascii
 from matplotlib import font_manager
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure as Canvas
 from matplotlib.ticker import MaxNLocator
 
-from seqkit.task.figures import Bars, Confusion, Plot
+from seqkit.contract.figures import Bars, Confusion, Heatmap, Plot
 
 # Fonts with Chinese, Japanese and Korean that Linux, macOS and Windows come with.
 _CJK_FONTS = (
@@ -20,18 +23,22 @@ _CJK_FONTS = (
 )
 
 
-def draw(figure: Plot | Bars | Confusion) -> bytes:
-    style = {"font.family": _fonts()[0], "font.size": 9, "text.parse_math": False}
-    with matplotlib.rc_context(style):  # type: ignore[arg-type]
-        canvas = Canvas((5.4, 3.3), dpi=130)
-        axes = canvas.subplots()
-        axes.set_title(_drawable(figure.title, 70), loc="left", fontsize=10)
-        axes.spines[["top", "right"]].set_visible(False)
+_SIZE = np.array([4.8, 3.1])  # inches: small, so that the letters stay legible on a phone
+
+
+def draw(figure: Plot | Bars | Heatmap | Confusion) -> bytes:
+    with _style():
+        canvas = Canvas(tuple(_SIZE), dpi=140)
+        axes = _titled(canvas.subplots(), figure.title)
         if isinstance(figure, Plot):  # fixed margins, since fitting them draws everything twice
-            canvas.subplots_adjust(0.135, 0.14, 0.97, 0.91)
+            canvas.subplots_adjust(0.165, 0.165, 0.96, 0.9)
             _draw_lines(axes, figure)
         elif isinstance(figure, Bars):
             _draw_bars(axes, figure)
+        elif isinstance(figure, Heatmap):
+            axes.imshow(figure.values, cmap="Blues", vmin=0, vmax=1, aspect="auto")
+            axes.set_xticks(range(len(figure.columns)), [*map(_drawable, figure.columns)])
+            axes.set_yticks(range(len(figure.rows)), [*map(_drawable, figure.rows)])
         else:
             canvas.set_size_inches(
                 np.clip(len(figure.labels) * 0.13 + 3.5, 5, 18) * np.array([1.1, 1])
@@ -43,19 +50,51 @@ def draw(figure: Plot | Bars | Confusion) -> bytes:
     return png.getvalue()
 
 
+def draw_together(plots: Sequence[Plot], kind: str) -> bytes:
+    """Several plots as one picture, in a format such as "png"."""
+    columns = 1 if len(plots) < 3 else 2 if len(plots) < 13 else 3
+    rows, file = -(-len(plots) // columns), io.BytesIO()
+    with _style():
+        canvas = Canvas(tuple(_SIZE * (1.4 * columns, rows)), dpi=110, layout="constrained")
+        for place, plot in enumerate(plots, 1):
+            _draw_lines(_titled(canvas.add_subplot(rows, columns, place), plot.title), plot)
+        canvas.savefig(file, format=kind)
+    return file.getvalue()
+
+
+def _style() -> AbstractContextManager[None]:
+    style = {"font.family": _fonts()[0], "font.size": 10, "text.parse_math": False}
+    return matplotlib.rc_context(style)  # type: ignore[arg-type]
+
+
+def _titled(axes: Axes, title: str) -> Axes:
+    axes.set_title(_drawable(title, 48), loc="left", fontsize=11)
+    axes.spines[["top", "right"]].set_visible(False)
+    return axes
+
+
 def _draw_lines(axes: Axes, plot: Plot) -> None:
     for line in plot.lines:
         (drawn,) = axes.plot(line.x, line.y, line.style, linewidth=1.2, markersize=3.5)
         if line.band:
             axes.fill_between(line.x, *line.band, color=drawn.get_color(), alpha=0.2, linewidth=0)
-    if all(float(x).is_integer() for line in plot.lines for x in line.x):
+    xs = np.concatenate([line.x for line in plot.lines])
+    if xs.dtype.kind == "M":
+        axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=7))
+        axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+    elif not (xs % 1).any():
         axes.xaxis.set_major_locator(
-            MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True, min_n_ticks=1)
+            MaxNLocator(6, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1)
         )
-    axes.set(xlabel=_drawable(plot.x_label, 70), ylabel=_drawable(plot.y_label))
+    axes.set(xlabel=_drawable(plot.x_label, 60), ylabel=_drawable(plot.y_label))
     axes.grid(alpha=0.25)
     if len(plot.lines) > 1:
-        axes.legend(axes.lines, [_drawable(line.name, 50) for line in plot.lines], fontsize=8)
+        axes.legend(
+            axes.lines,
+            [_drawable(line.name, 50) for line in plot.lines],
+            fontsize=8,
+            framealpha=0.6,
+        )
 
 
 def _draw_bars(axes: Axes, bars: Bars) -> None:
@@ -89,6 +128,9 @@ def _fonts() -> tuple[list[str], frozenset[int]]:
 
 
 def _drawable(text: str, longest: int = 30) -> str:
-    """Shortened, and romanised where no installed font has a character."""
-    known = "".join(c if ord(c) in _fonts()[1] else anyascii(c) for c in text)
+    """Shortened, with control characters as escapes, and romanised where no installed font has
+    a character.
+    """
+    shown = "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    known = "".join(c if ord(c) in _fonts()[1] else anyascii(c) for c in shown)
     return known if len(known) <= longest else known[: longest - 1] + "…"

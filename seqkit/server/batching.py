@@ -3,41 +3,55 @@
 import asyncio
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from seqkit.errors import SeqkitError
+from seqkit.contract.parts import Result
+from seqkit.contract.task import check_options
+from seqkit.errors import SeqkitError, collecting_notices
 from seqkit.inference.model import Model
-from seqkit.task.base import Result
 from seqkit.workflows.service import Busy, Service
 
 T = TypeVar("T")
 Reply = dict[str, Any]
+Gone = Callable[[], Awaitable[bool]]  # whether the client has gone
 
 QUEUE_LENGTH = 512
-_SMALL_CHARACTERS = 256  # so little text takes less time than handing it to a thread and back
+_TINY_BYTES = 1024  # so little input takes less time than handing it to a thread and back
+_LARGE_BYTES = 16_384
+
+
+class Abandoned(SeqkitError):
+    """The client has gone, so its work was dropped."""
 
 
 @dataclass
 class _Request:
     inputs: list[Any]
     options: dict[str, Any]
+    size: int
     reply: "asyncio.Future[Reply]"
 
 
 class Workers:
+    """Large requests take turns on a thread of their own, so they never hold up small ones."""
+
     def __init__(self, service: Service) -> None:
         self._service = service
-        self._pool = ThreadPoolExecutor(4)
+        self._pool, self._large_pool, self._large_turn = (
+            ThreadPoolExecutor(4),
+            ThreadPoolExecutor(1),
+            asyncio.Lock(),
+        )
         self._waiting: list[_Request] = []
         self._draining: asyncio.Task[None] | None = None
         self.queued = 0
 
     @contextmanager
-    def _place(self) -> Iterator[None]:
+    def place(self) -> Iterator[None]:
         """A place in the queue, for as long as a request takes."""
         if self.queued >= QUEUE_LENGTH:
             raise Busy(f"{QUEUE_LENGTH} requests are waiting, which is the limit; try again soon")
@@ -47,17 +61,37 @@ class Workers:
         finally:
             self.queued -= 1
 
-    async def call(self, function: Callable[..., T], *arguments: Any, begun: bool = False) -> T:
-        """Work that has `begun` is never turned away."""
-        with nullcontext() if begun else self._place():
-            return await asyncio.get_running_loop().run_in_executor(
-                self._pool, function, *arguments
-            )
+    async def call(
+        self,
+        function: Callable[[], T],
+        size: int = 0,
+        gone: Gone | None = None,
+        begun: bool = False,
+    ) -> tuple[T, list[str]]:
+        """The result, and the notices given on the way.
 
-    async def predict(self, inputs: list[Any], options: dict[str, Any]) -> Reply:
+        Work that has `begun` is never turned away.
+        """
+        large, loop = size > _LARGE_BYTES, asyncio.get_running_loop()
+        with nullcontext() if begun else self.place():
+            async with self._large_turn if large else nullcontext():
+                if gone and (large or begun) and await gone():
+                    raise Abandoned
+                return await loop.run_in_executor(
+                    self._large_pool if large else self._pool, _noticing, function
+                )
+
+    async def predict(
+        self, inputs: list[Any], options: dict[str, Any], size: int = 0, gone: Gone | None = None
+    ) -> Reply:
         """Nobody waits for company: a batch is whatever arrived while the last one ran."""
-        with self._place():
-            request = _Request(inputs, options, asyncio.get_running_loop().create_future())
+        model = self._service.model
+        if size > _LARGE_BYTES or not model.task.independent_inputs or options.get("explain"):
+            cost = size * (100 if options.get("explain") else 1)
+            results, notices = await self.call(lambda: _predict(model, inputs, options), cost, gone)
+            return reply_of(model, results, notices)
+        with self.place():
+            request = _Request(inputs, options, size, asyncio.get_running_loop().create_future())
             self._waiting.append(request)
             self._draining = self._draining or asyncio.create_task(self._drain())
             return await request.reply
@@ -66,7 +100,7 @@ class Workers:
         loop = asyncio.get_running_loop()
         while self._waiting:
             requests, self._waiting, model = self._waiting, [], self._service.model
-            if _is_small(requests):
+            if sum(request.size for request in requests) < _TINY_BYTES:
                 replies = _answer(model, requests)
             else:
                 replies = await loop.run_in_executor(self._pool, _answer, model, requests)
@@ -76,17 +110,25 @@ class Workers:
                 if isinstance(reply, Exception):
                     request.reply.set_exception(reply)
                 else:
-                    request.reply.set_result({"version": model.version, "results": reply})
+                    request.reply.set_result(reply_of(model, reply))
         self._draining = None
 
 
-def _is_small(requests: list[_Request]) -> bool:
-    sizes = (
-        len(x) + 2 if isinstance(x, str) else _SMALL_CHARACTERS
-        for own in requests
-        for x in own.inputs
+def reply_of(model: Model, results: Any, notices: list[str] | None = None) -> Reply:
+    return {"version": model.version, "results": results} | (
+        {"notices": [*dict.fromkeys(notices)]} if notices else {}
     )
-    return sum(sizes) < _SMALL_CHARACTERS
+
+
+def _noticing(function: Callable[[], T]) -> tuple[T, list[str]]:
+    with collecting_notices() as notices:
+        return function(), notices
+
+
+def _predict(model: Model, inputs: Any, options: dict[str, Any]) -> list[Result]:
+    """Straight to the task: `Model.predict` would take a string for the name of a file."""
+    check_options(model.task, options)
+    return model.task.predict(model.engine, inputs, **options)
 
 
 def _answer(
@@ -94,8 +136,7 @@ def _answer(
 ) -> list[tuple[_Request, list[Result] | Exception]]:
     groups = defaultdict(list)
     for request in requests:
-        joinable = model.task.independent_inputs
-        groups[tuple(request.options.items()) if joinable else id(request)].append(request)
+        groups[repr(request.options)].append(request)
     return [
         pair
         for group in groups.values()
@@ -105,16 +146,14 @@ def _answer(
 
 def _together(model: Model, group: list[_Request]) -> list[list[Result] | Exception]:
     try:
-        model.check_options(group[0].options)
         inputs = [one for request in group for one in request.inputs]
-        # Straight to the task: `Model.predict` would take a string for the name of a file.
-        results = model.task.predict(model.engine, inputs, **group[0].options)
+        results = _predict(model, inputs, group[0].options)
         if len(group) == 1:
             return [results]
         if len(results) != len(inputs):
             raise SeqkitError("the inputs cannot be told apart")
     except Exception as error:  # one bad request must not fail the others
-        return [error] if len(group) == 1 else [_together(model, [own])[0] for own in group]
+        return [error] if len(group) == 1 else [_together(model, [each])[0] for each in group]
     remaining = iter(results)
     shares = [list(itertools.islice(remaining, len(request.inputs))) for request in group]
     for share in shares if not model.task.takes_text else ():

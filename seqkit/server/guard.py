@@ -1,5 +1,6 @@
 """Who may call the server, and how much they may send."""
 
+import functools
 import ipaddress
 import secrets
 from collections.abc import Iterable
@@ -11,7 +12,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from seqkit.errors import SeqkitError
 
 BODY_BYTES = 4 * 2**20
-_OPEN_PATHS = ("/", "/health")  # they hold no secret, and a browser or a probe sends no key
+_FORWARDED = {b"forwarded", b"via", b"x-real-ip", b"cf-connecting-ip"}
+_FORWARDED |= {b"x-forwarded-for", b"x-forwarded-host", b"x-forwarded-proto"}
 
 
 def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
@@ -21,6 +23,7 @@ def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
         return None
 
 
+@functools.lru_cache(64)
 def _is_loopback(host: str) -> bool:
     return address.is_loopback if (address := _address(host)) else host == "localhost"
 
@@ -40,27 +43,51 @@ class Access:
         for origin in self.origins:
             if not origin.startswith(("http://", "https://")) or urlsplit(origin).path:
                 raise SeqkitError(f"--allow-origin {origin}: give a site, like https://example.com")
-        self._hosts = {_name(own) for own in (host, *hosts)}
+        self._hosts = {_name(each) for each in (host, *hosts)}
 
-    def refusal(
-        self, path: str, headers: dict[bytes, bytes], preflight: bool
-    ) -> tuple[int, str] | None:
+    def refusal(self, scope: Scope, headers: dict[bytes, bytes]) -> tuple[int, str] | None:
+        if scope["path"] == "/health":  # a probe knows neither the key nor the server's name
+            return None
         host, origin = (
             headers.get(key, b"").decode("latin-1").lower() for key in (b"host", b"origin")
         )
         # A foreign page can point a name of its own at this machine, but it cannot fake an address.
         name = _name(host)
-        if not (name in self._hosts or _is_loopback(name) or (self.api_key and _address(name))):
+        local = _is_loopback(name)
+        if not (local or name in self._hosts or (self.api_key and _address(name))):
             return 403, "this Host is not allowed; see --allow-host"
         if origin and origin not in self.origins and origin.partition("://")[2] != host:
             return 403, "this Origin is not allowed; see --allow-origin"
-        if self.api_key and not preflight and path not in _OPEN_PATHS:
-            given = (
-                headers.get(b"x-api-key") or headers.get(b"authorization", b"")[len("Bearer ") :]
-            )
+        if (
+            scope["path"] == "/" or scope["method"] == "OPTIONS"
+        ):  # a browser sends no key with these
+            return None
+        if self.api_key:
+            scheme, _, token = headers.get(b"authorization", b"").partition(b" ")
+            given = headers.get(b"x-api-key") or token.strip() * (scheme.lower() == b"bearer")
             if not secrets.compare_digest(given, self.api_key.encode()):
-                return 401, "send the API key as `Authorization: Bearer KEY`"
+                return (
+                    401,
+                    "that API key is wrong"
+                    if given
+                    else "send the API key as `Authorization: Bearer KEY`",
+                )
+        elif not local or _is_forwarded(scope, headers):
+            return (
+                401,
+                "a request through a proxy needs an API key; start the server with SEQKIT_API_KEY",
+            )
         return None
+
+
+def _is_forwarded(scope: Scope, headers: dict[bytes, bytes]) -> bool:
+    """nginx adds no header unless told to, but it has long spoken HTTP/1.0 and closed the
+    connection.
+    """
+    as_nginx = (
+        scope["http_version"] == "1.0" and headers.get(b"connection", b"").lower() == b"close"
+    )
+    return as_nginx or not _FORWARDED.isdisjoint(headers)
 
 
 def _name(host: str) -> str:
@@ -79,7 +106,7 @@ class Guard:
             await self._app(scope, receive, send)
             return
         headers = dict(scope["headers"])
-        refusal = self._access.refusal(scope["path"], headers, scope["method"] == "OPTIONS")
+        refusal = self._access.refusal(scope, headers)
         body, more = bytearray(), True
         while more and not refusal:
             message = await receive()
@@ -88,7 +115,8 @@ class Guard:
             if max(len(body), int(headers.get(b"content-length", 0))) > BODY_BYTES:
                 refusal = 413, f"the body is over the limit of {BODY_BYTES:,} bytes"
         if refusal:
-            await JSONResponse({"error": refusal[1]}, refusal[0])(scope, receive, send)
+            challenge = {"WWW-Authenticate": 'Bearer realm="seqkit"'} if refusal[0] == 401 else {}
+            await JSONResponse({"error": refusal[1]}, refusal[0], challenge)(scope, receive, send)
             return
         unread: list[Message] = [{"type": "http.request", "body": bytes(body)}]
 

@@ -2,8 +2,11 @@
 
 import functools
 import time
+from collections.abc import Iterator
 
-from prometheus_client import CollectorRegistry, Gauge, Histogram, ProcessCollector
+from prometheus_client import CollectorRegistry, Histogram, Metric, ProcessCollector
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
+from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from seqkit.server.batching import Workers
@@ -12,17 +15,31 @@ from seqkit.workflows.service import Service
 _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5)
 
 
+class _ServiceCollector(Collector):
+    def __init__(self, service: Service, workers: Workers) -> None:
+        self._service, self._workers = service, workers
+
+    def collect(self) -> Iterator[Metric]:
+        service = self._service
+        yield GaugeMetricFamily(
+            "seqkit_queued_requests", "Requests that wait or run", self._workers.queued
+        )
+        yield GaugeMetricFamily(
+            "seqkit_open_streams", "Streams that are open", service.open_streams
+        )
+        yield GaugeMetricFamily("seqkit_learning", "1 while a learner runs", service.learning)
+        yield CounterMetricFamily(
+            "seqkit_model_switches", "Newer versions switched in", service.switches
+        )
+        yield CounterMetricFamily(
+            "seqkit_model_refusals", "Newer versions refused", service.refusals
+        )
+
+
 def service_registry(service: Service, workers: Workers) -> CollectorRegistry:
     registry = CollectorRegistry()
     ProcessCollector(registry=registry)
-    for name, meaning, reading in (
-        ("queued_requests", "Requests that wait or run", lambda: workers.queued),
-        ("open_streams", "Streams that are open", lambda: service.open_streams),
-        ("model_switches", "Newer versions switched in", lambda: service.switches),
-        ("model_refusals", "Newer versions refused", lambda: service.refusals),
-        ("learning", "1 while a learner runs", lambda: service.learning),
-    ):
-        Gauge(f"seqkit_{name}", meaning, registry=registry).set_function(reading)
+    registry.register(_ServiceCollector(service, workers))
     return registry
 
 

@@ -5,7 +5,6 @@ import json
 import sqlite3
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -13,15 +12,6 @@ import numpy as np
 from seqkit.arrays import Array
 
 KEPT_ROWS = 100_000
-
-
-@dataclass(frozen=True)
-class Observed:
-    """One stream's rows."""
-
-    series: str | None
-    numbers: Array  # each row's place in the whole log
-    values: Array  # [rows, columns]
 
 
 class ObservationLog:
@@ -53,18 +43,20 @@ class ObservationLog:
         with self._lock:
             return int(self._db.execute("SELECT max(number) FROM rows").fetchone()[0] or 0)
 
-    def read(self, columns: Sequence[str]) -> list[Observed]:
-        """Every stream that has these columns."""
+    def read(self, columns: Sequence[str]) -> list[tuple[str | None, Array, Array]]:
+        """Of every stream that has these columns: its series, its rows' numbers, and their
+        values.
+        """
         query = (
             "SELECT stream, series, number, row FROM rows WHERE columns = ? ORDER BY stream, number"
         )
         with self._lock:
             entries = self._db.execute(query, [json.dumps(columns)]).fetchall()
         streams = []
-        for (_, series), own in itertools.groupby(entries, lambda entry: entry[:2]):
-            _, _, numbers, rows = zip(*own, strict=True)
+        for (_, series), group in itertools.groupby(entries, lambda entry: entry[:2]):
+            _, _, numbers, rows = zip(*group, strict=True)
             values = np.frombuffer(b"".join(rows), "<f8").reshape(len(rows), -1)
-            streams.append(Observed(series, np.array(numbers), values))
+            streams.append((series, np.array(numbers), values))
         return streams
 
     def close(self) -> None:

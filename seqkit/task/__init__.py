@@ -1,1 +1,1 @@
-"""The Task contract, and the bases that plugins build on. No torch."""
+"""One folder for each kind of task. Nothing in the core imports them."""

@@ -11,9 +11,9 @@ from torch import Tensor
 
 from seqkit.errors import SeqkitError
 from seqkit.store.atomic import replacing
+from seqkit.training.progress import Point
 
 Tensors = dict[str, dict[str, Tensor]]  # by group, then by name
-Point = dict[str, float]
 
 
 @dataclass
@@ -29,6 +29,11 @@ class History:
     stopped: str | None = None  # "epochs", "patience" or "max_seconds"
     steps: list[Point] = field(default_factory=list)  # training figures, every few steps
     epochs: list[Point] = field(default_factory=list)  # validation figures
+
+    @property
+    def epochs_were_whole(self) -> bool:
+        """False if time ran out before the network had seen every training row."""
+        return self.stopped != "max_seconds" or self.epoch > 1
 
 
 def save(path: Path, history: History, tensors: Tensors) -> None:

@@ -45,16 +45,14 @@ class Optimizer:
         """Clip, update, and clear the gradients. Returns their norm before clipping."""
         gradients = {n: p.grad for n, p in self.parameters.items() if p.grad is not None}
         flat = [gradient.ravel() for gradient in gradients.values()]
-        norm = torch.stack([own.dot(own) for own in flat]).sum().sqrt()
+        norm = torch.stack([each.dot(each) for each in flat]).sum().sqrt()
         clip = self.config.clip
         if clip and not (norm.is_cpu and norm.item() <= clip):  # looking would wait for a GPU
             torch._foreach_mul_(list(gradients.values()), clip / (norm + 1e-6).clamp(min=clip))
 
         decay = self.config.weight_decay
         if self.config.optimizer == "muon":
-            matrices = [
-                n for n, g in gradients.items() if n.startswith("backbone.") and g.ndim == 2
-            ]
+            matrices = [n for n, g in gradients.items() if "backbone." in n and g.ndim == 2]
             for name in matrices:
                 self._muon(name, gradients.pop(name), lr)
             lr, decay = lr * self.config.adam_boost, decay * self.config.adam_decay

@@ -4,7 +4,8 @@ import time
 from pathlib import Path
 
 from seqkit.errors import SeqkitError
-from seqkit.training.checkpoint import Point
+
+Point = dict[str, float]
 
 
 class Observer:
@@ -30,11 +31,11 @@ class Progress(Observer):
 
     _SECONDS_BETWEEN_LINES = 5.0
 
-    def __init__(self, epochs: int) -> None:
+    def __init__(self, epochs: int, stage: str = "") -> None:
         from rich import progress
         from rich.console import Console
 
-        self._epochs = epochs
+        self._epochs, self._stage = epochs, stage or "epoch"
         self._console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
         self._bar = progress.Progress(
             progress.TextColumn("{task.description}"),
@@ -48,12 +49,21 @@ class Progress(Observer):
         self._first: Point | None = None
         self._valid = ""
         self._shown = time.monotonic()
-        if self._console.is_interactive:
+        self._live = self._console.is_interactive
+        self._notebook = None
+        if self._console.is_jupyter:  # rich's own bar needs ipywidgets there
+            from IPython.display import display
+
+            self._live, self._notebook = (
+                False,
+                display({"text/plain": "starting"}, raw=True, display_id=True),
+            )
+        elif self._live:
             self._bar.start()
 
     def on_steps(self, point: Point) -> None:
         first = self._first = self._first or point
-        live = self._console.is_interactive
+        live = self._live or self._notebook
         waited = time.monotonic() - self._shown
         if point is first or waited < (0.1 if live else self._SECONDS_BETWEEN_LINES):
             return
@@ -62,21 +72,29 @@ class Progress(Observer):
         left = (1 - point["done"]) * seconds / (point["done"] - first["done"])
         epoch = min(int(point["done"] * self._epochs) + 1, self._epochs)
         status = (
-            f"epoch {epoch}/{self._epochs}  loss {point['loss']:.4f}{self._valid}  "
+            f"{self._stage} {epoch}/{self._epochs}  loss {point['loss']:.4f}{self._valid}  "
             f"{(point['step'] - first['step']) / seconds:,.0f} steps/s  {left:,.0f} s left"
         )
-        if live:
+        if self._notebook:
+            bar = f'<progress value="{point["done"]:.3f}"></progress> {status}'
+            self._notebook.update({"text/html": bar, "text/plain": status}, raw=True)
+        elif live:
             self._bar.update(self._task, completed=point["done"], description=status, refresh=True)
         else:
             self._console.print(status)
 
     def on_epoch(self, point: Point) -> None:
         self._valid = f"  valid {point['loss']:.4f}"
-        if point["epoch"] % max(1, self._epochs // 10) == 0:
+        if not self._notebook and point["epoch"] % max(1, self._epochs // 10) == 0:
             self._console.print(f"epoch {point['epoch']}/{self._epochs}  valid {_figures(point)}")
 
     def close(self) -> None:
-        if self._console.is_interactive:
+        if self._notebook:
+            self._notebook.update(
+                {"text/plain": f"{self._stage} {self._epochs}/{self._epochs}{self._valid}"},
+                raw=True,
+            )
+        elif self._live:
             self._bar.stop()
 
 

@@ -11,6 +11,7 @@ import torch.distributed as dist
 from torch import Tensor, nn
 
 from seqkit.errors import SeqkitError
+from seqkit.models.devices import cuda_works
 
 T = TypeVar("T")
 
@@ -27,7 +28,7 @@ def count() -> int:
     return dist.get_world_size() if _joined() else 1
 
 
-class Meeting(NamedTuple):
+class Rendezvous(NamedTuple):
     """How processes on one machine find each other without torchrun."""
 
     file: Path
@@ -36,29 +37,31 @@ class Meeting(NamedTuple):
 
 
 @contextmanager
-def joined(device: str, meeting: Meeting | None = None) -> Iterator[None]:
-    """Join the other ranks: those of a `meeting`, or those that torchrun started."""
-    if not meeting and int(os.environ.get("WORLD_SIZE", 1)) == 1:
+def joined(device: str, rendezvous: Rendezvous | None = None) -> Iterator[None]:
+    """Join the other ranks: those of a `rendezvous`, or those that torchrun started."""
+    if not rendezvous and int(os.environ.get("WORLD_SIZE", 1)) == 1:
         yield
         return
     backend = "gloo"
-    if device.startswith(("auto", "cuda")) and torch.cuda.is_available():
-        here = meeting.size if meeting else int(os.environ["LOCAL_WORLD_SIZE"])
+    if device.startswith(("auto", "cuda")) and cuda_works():
+        here = rendezvous.size if rendezvous else int(os.environ["LOCAL_WORLD_SIZE"])
         if here > torch.cuda.device_count():  # NCCL refuses two ranks on one GPU
             raise SeqkitError(
                 f"{here} processes need a GPU each, and this machine has "
                 f"{torch.cuda.device_count()}. Start fewer, or set train.device to cpu"
             )
-        torch.cuda.set_device(meeting.rank if meeting else int(os.environ["LOCAL_RANK"]))
+        torch.cuda.set_device(rendezvous.rank if rendezvous else int(os.environ["LOCAL_RANK"]))
         backend = "cpu:gloo,cuda:nccl"
-    if meeting:
-        store = dist.FileStore(str(meeting.file), meeting.size)
-        dist.init_process_group(backend, store=store, rank=meeting.rank, world_size=meeting.size)
+    if rendezvous:
+        store = dist.FileStore(str(rendezvous.file), rendezvous.size)
+        dist.init_process_group(
+            backend, store=store, rank=rendezvous.rank, world_size=rendezvous.size
+        )
     else:
         # The launcher's store outlives a restart, and would hand out the dead ranks' addresses.
-        shared, own, size = next(dist.rendezvous("env://"))
+        shared, this_rank, size = next(dist.rendezvous("env://"))
         attempt = dist.PrefixStore(f"attempt{restarts()}", shared)
-        dist.init_process_group(backend, store=attempt, rank=own, world_size=size)
+        dist.init_process_group(backend, store=attempt, rank=this_rank, world_size=size)
     try:
         yield
     finally:
@@ -73,10 +76,12 @@ def on_this_machine() -> int:
     return int(os.environ.get("LOCAL_WORLD_SIZE", count()))
 
 
-def replicate(network: nn.Module) -> nn.Module:
+def replicate(network: nn.Module, some_unused: bool) -> nn.Module:
     if count() == 1:
         return network
-    return nn.parallel.DistributedDataParallel(network, forward_sync_buffers=False)
+    return nn.parallel.DistributedDataParallel(
+        network, forward_sync_buffers=False, find_unused_parameters=some_unused
+    )
 
 
 def total(values: Tensor) -> Tensor:
@@ -85,7 +90,7 @@ def total(values: Tensor) -> Tensor:
     return values
 
 
-def anyone(*flags: bool) -> list[bool]:
+def any_rank(*flags: bool) -> list[bool]:
     """Whether each flag is set on any rank, so that all of them act on it at the same step."""
     return list(flags) if count() == 1 else total(torch.tensor(flags).int()).bool().tolist()
 

@@ -14,14 +14,14 @@ from torch import Tensor, nn
 from seqkit.config import TrainConfig
 from seqkit.data.batch import Dataset
 from seqkit.errors import SeqkitError
-from seqkit.models.backbones import State
+from seqkit.models.backbones import Recurrent, State
 from seqkit.models.devices import pick_device
 from seqkit.models.network import Network
 from seqkit.training import checkpoint, hardware, ranks
-from seqkit.training.checkpoint import History, Point
-from seqkit.training.feed import Fed, Piece, feed
+from seqkit.training.batches import DeviceBatch, MicroBatch, to_device
+from seqkit.training.checkpoint import History
 from seqkit.training.optimizer import Optimizer, learning_rate
-from seqkit.training.progress import Observer
+from seqkit.training.progress import Observer, Point
 from seqkit.training.signals import StopRequest
 
 _CURVE_POINTS = 300
@@ -44,10 +44,12 @@ class Trainer:
         self.config = config or TrainConfig()
         self.device = pick_device(self.config.device, distributed=ranks.count() > 1)
         self.network = network.to(self.device)
+        if isinstance(network.backbone, Recurrent):
+            network.backbone.kernels = self.config.kernels == "auto"
         self.history = History()
         self._checkpoint, self._observers = checkpoint, observers
         self._bf16 = hardware.uses_bf16(self.config, self.device)
-        self._replica = ranks.replicate(self.network)
+        self._replica = ranks.replicate(self.network, some_unused=len(network.heads) > 1)
         self._optimizer = Optimizer(self.network, self.config, self._bf16)
         self._carried: list[State | None] = [None] * self.config.micro_batches
         self._best: dict[str, Tensor] = {}
@@ -78,7 +80,7 @@ class Trainer:
                     history.stopped = "patience"
                 self._save()
         if self._best:
-            self.network.load_state_dict(self._best)
+            self.network.inherit(self._best)
         self.network.eval()
         return history
 
@@ -88,14 +90,14 @@ class Trainer:
         stride = 1 / (len(batches) * config.epochs)
         between_points = min(max(1, round(1 / stride / _CURVE_POINTS)), 1000)
         self.network.train()
-        for fed in feed(batches.since(history.position), self.device, config.micro_batches):
+        for batch in to_device(batches.since(history.position), self.device, config.micro_batches):
             done = history.epoch / config.epochs + history.position * stride
             lr = learning_rate(config, done, done + stride)
-            self.step(fed, lr)
+            self.step(batch, lr)
             history.position += 1
             threads.adapt()
 
-            interrupted, out_of_time, save_due = ranks.anyone(
+            interrupted, out_of_time, save_due = ranks.any_rank(
                 stop.signal_number > 0,
                 self._seconds() >= (config.max_seconds or math.inf),
                 time.monotonic() - self._saved >= _SECONDS_BETWEEN_CHECKPOINTS,
@@ -111,17 +113,21 @@ class Trainer:
                 history.stopped = "max_seconds"
                 return
 
-    def step(self, batch: Fed, lr: float) -> None:
+    def step(self, batch: DeviceBatch, lr: float) -> None:
         """One update. Ranks and micro-batches each take a share of the rows, with its own state."""
         figures, scored = [], max(1, batch.scored)
-        for i, (piece, carried) in enumerate(zip(batch.pieces, self._carried, strict=True)):
-            hold_back = i + 1 < len(batch.pieces) and self._replica is not self.network
+        for i, (micro_batch, carried) in enumerate(
+            zip(batch.micro_batches, self._carried, strict=True)
+        ):
+            hold_back = i + 1 < len(batch.micro_batches) and self._replica is not self.network
             with self._replica.no_sync() if hold_back else nullcontext():  # type: ignore[operator]
-                loss, hits, state = self._forward(self._replica, piece, carried, self._bf16)
+                loss, num_correct, state = self._forward(
+                    self._replica, micro_batch, carried, self._bf16
+                )
                 (loss * (ranks.count() / scored)).backward()  # ranks average their gradients
             # Truncated BPTT: the next batch may start from this state, but not send gradients back.
             self._carried[i] = tuple(part.detach() for part in state)
-            figures.append(torch.stack([loss.detach(), hits]))
+            figures.append(torch.stack([loss.detach(), num_correct]))
         norm = self._optimizer.step(lr)
         self._unrecorded.append((torch.cat([sum(figures[1:], figures[0]), norm[None]]), scored))
         self.history.step += 1
@@ -131,23 +137,30 @@ class Trainer:
         """The mean loss in float32, and the accuracy if the head has one."""
         self.network.eval()
         totals, scored, state = torch.zeros(2, device=self.device), 0, None
-        for batch in feed(data.evaluation(), self.device):
-            loss, hits, state = self._forward(self.network, batch.pieces[0], state, bf16=False)
-            totals += torch.stack([loss, hits])
+        for batch in to_device(data.evaluation(), self.device):
+            loss, num_correct, state = self._forward(
+                self.network, batch.micro_batches[0], state, bf16=False
+            )
+            totals += torch.stack([loss, num_correct])
             scored += batch.scored
         return _means(ranks.total(totals), scored)
 
     def _forward(
-        self, network: nn.Module, piece: Piece, carried: State | None, bf16: bool
+        self, network: nn.Module, micro_batch: MicroBatch, carried: State | None, bf16: bool
     ) -> tuple[Tensor, Tensor, State]:
-        """The summed loss, the count of hits (NaN if the head has none), and the last state."""
-        inputs, targets, lengths, continues = piece
+        """The summed loss, how many were right (NaN if that has no meaning), and the last state."""
+        inputs, targets, lengths, continues = micro_batch
         with torch.autocast(self.device.type, torch.bfloat16) if bf16 else nullcontext():
-            prediction, state = network(inputs, lengths, carried if continues else None)
-        prediction = prediction.float()
-        loss = self.network.head.loss(prediction, targets)
-        hits = self.network.head.hits(prediction.detach(), targets)
-        return loss, loss.new_full((), math.nan) if hits is None else hits.float(), state
+            predictions, state = network(inputs, lengths, carried if continues else None, targets)
+        losses, num_correct = [], []
+        for name, wanted in targets.items():
+            head, prediction = self.network.heads[name], predictions[name].float()
+            loss, right = head.loss(prediction, wanted), head.hits(prediction.detach(), wanted)
+            losses.append(
+                loss * self.network.loss_weights[name] if self.network.loss_weights else loss
+            )
+            num_correct.append(loss.new_full((), math.nan) if right is None else right.float())
+        return sum(losses[1:], losses[0]), sum(num_correct[1:], num_correct[0]), state
 
     def _record(self, point: Point) -> None:
         """Look at the steps since the last look. Only here does the CPU wait for a device."""
@@ -174,12 +187,11 @@ class Trainer:
             raise SeqkitError(
                 f"the validation loss is NaN or infinite after step {history.step}. Lower train.lr"
             )
-        if self.config.monitor not in point:
-            raise SeqkitError("train.monitor: this task has no accuracy; use loss")
-        score = point["loss"] if self.config.monitor == "loss" else -point["accuracy"]
+        by_accuracy = self.config.monitor == "accuracy" and "accuracy" in point
+        score = -point["accuracy"] if by_accuracy else point["loss"]
         if history.best_score is None or score <= history.best_score:
             history.best_score, history.best_epoch = score, history.epoch
-            self._best = self.network.weights()
+            self._best = self.network.weights(members=False)
         point |= {"epoch": history.epoch, "step": history.step, "seconds": self._seconds()}
         history.epochs.append(point)
         for observer in self._observers:
@@ -193,14 +205,14 @@ class Trainer:
         self._saved = time.monotonic()
         if not self._checkpoint:
             return
-        own = {"random": {"cpu": torch.get_rng_state()}}
+        mine = {"random": {"cpu": torch.get_rng_state()}}
         if self.device.type != "cpu":
-            own["random"][self.device.type] = torch.get_device_module(self.device).get_rng_state()
-        for piece, state in enumerate(self._carried):
-            own[f"carried{piece}"] = {str(i): p.cpu().clone() for i, p in enumerate(state or ())}
-        tensors = {"weights": self.network.weights(), "best": self._best}
+            mine["random"][self.device.type] = torch.get_device_module(self.device).get_rng_state()
+        for i, state in enumerate(self._carried):
+            mine[f"carried{i}"] = {str(n): p.cpu().clone() for n, p in enumerate(state or ())}
+        tensors = {"weights": self.network.weights(members=False), "best": self._best}
         tensors["optimizer"] = self._optimizer.state
-        for rank, groups in enumerate(ranks.gather(own)):
+        for rank, groups in enumerate(ranks.gather(mine)):
             tensors |= {f"{group}@{rank}": members for group, members in groups.items()}
         if ranks.rank() == 0:
             checkpoint.save(self._checkpoint, self.history, tensors)
@@ -211,17 +223,17 @@ class Trainer:
         if not saved:
             return
         self.history, tensors = saved
-        self.network.load_state_dict(tensors["weights"])
+        self.network.inherit(tensors["weights"])
         self._optimizer.load(tensors["optimizer"])
         self._best = tensors["best"]
         random = tensors[f"random@{ranks.rank()}"]
         torch.set_rng_state(random["cpu"])
         if self.device.type in random.keys() - {"cpu"}:
             torch.get_device_module(self.device).set_rng_state(random[self.device.type])
-        for piece in range(len(self._carried)):
-            parts = tensors[f"carried{piece}@{ranks.rank()}"]
+        for position in range(len(self._carried)):
+            parts = tensors[f"carried{position}@{ranks.rank()}"]
             state = tuple(parts[str(i)].to(self.device) for i in range(len(parts)))
-            self._carried[piece] = state or None
+            self._carried[position] = state or None
 
 
 def _means(totals: Tensor, scored: int) -> Point:

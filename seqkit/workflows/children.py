@@ -26,7 +26,8 @@ def start(
         env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)} | environment,
         # Ctrl-C is for the parent to act on. A new session would do that too, but Linux would
         # then give it a full share of the processor, whatever its priority.
-        process_group=0,
+        process_group=0 if os.name == "posix" else None,
+        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
     )
     assert child.stdin
     cloudpickle.dump((TASKS.loaded, BACKBONES.loaded, function, arguments), child.stdin)

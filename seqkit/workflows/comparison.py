@@ -1,5 +1,7 @@
 """Trained variants ranked, in a table and a report."""
 
+import itertools
+import os
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,11 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from seqkit.contract.figures import Bars, Confusion, Figure, Link, Plot, Table
 from seqkit.errors import SeqkitError
 from seqkit.inference.model import Model
-from seqkit.report.summary import cell_text, headline
-from seqkit.store.run import HISTORY, write_json
-from seqkit.task.figures import Bars, Confusion, Figure, Plot, Table
+from seqkit.report.summary import cell_text, headline, with_direction
+from seqkit.store.atomic import write_file
+from seqkit.store.run import HISTORY, METRICS, REPORT, json_bytes
 
 
 @dataclass
@@ -26,10 +29,10 @@ class Variant:
         row: dict[str, Any] = {"name": self.name, "runs": [str(m.folder) for m in self.models]}
         if self.models:
             row["parameters"] = self.models[0].metrics["parameters"]
-            row["seconds"] = _spread([m.run.json(HISTORY)["seconds"] for m in self.models])
+            row["seconds"] = _mean_and_std([m.run.json(HISTORY)["seconds"] for m in self.models])
             for part in ("valid", "test"):
-                own = [headline(model.metrics[part]) for model in self.models]
-                row[part] = {name: _spread([each[name] for each in own]) for name in own[0]}
+                one = [headline(model.metrics[part]) for model in self.models]
+                row[part] = {name: _mean_and_std([each[name] for each in one]) for name in one[0]}
         return row | ({"errors": self.errors} if self.errors else {})
 
 
@@ -38,34 +41,64 @@ class Comparison:
     rows: list[dict[str, Any]]  # the best on validation first
     table: Table
     folder: Path
+    answers: Table  # of each variant, to the inputs that were given
+    title: str
+    ranked_by: str
+
+    def _repr_html_(self) -> str:
+        from seqkit.report.pages import fragment
+
+        return fragment(self.title, [self.ranked_by, str(self.folder)], [self.table, self.answers])
 
 
-def _spread(values: list[float]) -> dict[str, float]:
+def _mean_and_std(values: list[float]) -> dict[str, float]:
     return {
         "mean": statistics.fmean(values),
         "std": statistics.stdev(values) if values[1:] else 0.0,
     }
 
 
-def conclude(variants: list[Variant], inputs: Sequence[str], folder: Path) -> Comparison:
+def conclude(name: str, variants: list[Variant], inputs: Sequence[str], folder: Path) -> Comparison:
     from seqkit.report.pages import write_report
 
     trained = [variant for variant in variants if variant.models]
     if not trained:
         raise SeqkitError(f"every run failed. The first: {variants[0].errors[0]}")
     metric, best = trained[0].models[0].task.ranked_by
-    trained.sort(key=lambda own: own.summary()["valid"][metric]["mean"], reverse=best == "max")
-    rows = [own.summary() for own in trained + [v for v in variants if not v.models]]
-    table = _table(rows, metric)
-    title = f"{trained[0].models[0].config.task}: {len(variants)} variants"
-    write_report(
-        folder, title, [f"ranked by validation {metric}"], [table, *_figures(trained, inputs)]
+    trained.sort(key=lambda one: one.summary()["valid"][metric]["mean"], reverse=best == "max")
+    rows = [one.summary() for one in trained + [v for v in variants if not v.models]]
+    table, answers = (
+        _table(rows, metric, trained[0].models[0].metrics["baselines"]),
+        Table("Predictions", ["variant", "result"]),
     )
-    write_json(folder / "comparison.json", rows)
-    return Comparison(rows, table, folder)
+    for text, variant in itertools.product(inputs, trained):
+        model = variant.models[0]
+        answers.rows.extend(
+            [variant.name, model.task.describe(result)] for result in model.predict([text])[:3]
+        )
+    runs = Table(
+        "Runs",
+        ["variant", "run"],
+        [[one.name, _link(model.folder, folder)] for one in trained for model in one.models],
+    )
+    title, ranked_by = (
+        f"{name}: {len(variants)} variants",
+        f"ranked by validation {metric}, {'highest' if best == 'max' else 'lowest'} first",
+    )
+    write_report(folder, title, [ranked_by], [table, answers, runs, *_figures(trained)])
+    write_file(folder / "comparison.json", json_bytes(rows))
+    return Comparison(rows, table, folder, answers, title, ranked_by)
 
 
-def _table(rows: list[dict[str, Any]], metric: str) -> Table:
+def _link(run: Path, folder: Path) -> Link:
+    target = run / REPORT if (run / REPORT).exists() else run / METRICS if run.is_dir() else run
+    return Link(
+        run.name if run.parent == folder else str(run),
+        Path(os.path.relpath(target, folder)).as_posix(),
+    )
+
+
+def _table(rows: list[dict[str, Any]], metric: str, baselines: dict[str, Any]) -> Table:
     part = "test" if rows[0]["test"] else "valid"
     others = [name for name in rows[0][part] if name != metric][:2]
     columns = list(
@@ -77,22 +110,32 @@ def _table(rows: list[dict[str, Any]], metric: str) -> Table:
             return f"{cell_text(figure['mean'])} ± {cell_text(figure['std'])}"
         return figure["mean"] if figure else None
 
-    body = [
+    body: list[list[Any]] = [
         [
             row["name"],
             *(cell(row[p].get(name)) for p, name in columns),
             row["parameters"],
-            f"{row['seconds']['mean']:.1f}",
+            round(row["seconds"]["mean"]),
         ]
         if row["runs"]
         else [row["name"], f"failed: {row['errors'][0]}", *[None] * (len(columns) + 1)]
         for row in rows
     ]
-    return Table("Comparison", ["", *(" ".join(c) for c in columns), "parameters", "seconds"], body)
+    body += [
+        [
+            f"baseline: {name}",
+            *(found.get(key) if p == part else None for p, key in columns),
+            None,
+            None,
+        ]
+        for name, found in baselines.items()
+    ]
+    header = ["", *(f"{p} {with_direction(name)}" for p, name in columns), "parameters", "seconds"]
+    return Table("Comparison", header, body, quiet_from=len(rows))
 
 
-def _figures(variants: list[Variant], inputs: Sequence[str]) -> list[Figure]:
-    """Curves and predictions are those of each variant's first seed."""
+def _figures(variants: list[Variant]) -> list[Figure]:
+    """Curves are those of each variant's first seed."""
     from seqkit.report.pages import curve
 
     models = {variant.name: variant.models[0] for variant in variants}
@@ -100,16 +143,11 @@ def _figures(variants: list[Variant], inputs: Sequence[str]) -> list[Figure]:
     figures: list[Figure] = []
     for key in ("loss", "accuracy"):
         for part, points, style in (("Training", "steps", "-"), ("Validation", "epochs", "o-")):
-            lines = [curve(name, own[points], key, style) for name, own in histories.items()]
+            lines = [curve(name, one[points], key, style) for name, one in histories.items()]
             figures += [Plot(f"{part} {key}", "step", key, lines)] if len(lines[0].x) else []
     times = {variant.name: variant.summary()["seconds"]["mean"] for variant in variants}
     figures.append(Bars("Training time", "seconds", times))
 
-    answers = Table("Predictions", ["variant", "result"])
-    for text in inputs:
-        for name, model in models.items():
-            answers.rows.extend([name, model.task.describe(r)] for r in model.predict([text])[:3])
-    figures.append(answers)
     for name, model in models.items():
         if matrix := (model.metrics["test"] or model.metrics["valid"]).get("confusion"):
             figures.append(

@@ -24,23 +24,23 @@ def together(config: Config, given: Mapping[str, Source]) -> Iterator[None]:
             yield
         return
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
-        meeting = ranks.Meeting(Path(scratch, "meeting"), 0, config.train.processes)
+        rendezvous = ranks.Rendezvous(Path(scratch, "rendezvous"), 0, config.train.processes)
         helpers = []
-        for rank in range(1, meeting.size):
-            helpers.append(children.start(_help, config, given, meeting._replace(rank=rank)))
+        for rank in range(1, rendezvous.size):
+            helpers.append(children.start(_help, config, given, rendezvous._replace(rank=rank)))
             stack.callback(children.stop, helpers[-1])
-        if not all(helper.stdout and b"ready\n" in helper.stdout for helper in helpers):
+        if not all(b"ready" in map(bytes.strip, helper.stdout or ()) for helper in helpers):
             raise SeqkitError(
                 "train.processes: another process failed to start; its error is above"
             )
-        with ranks.joined(config.train.device, meeting):
+        with ranks.joined(config.train.device, rendezvous):
             yield
 
 
-def _help(config: Config, given: Mapping[str, Source], meeting: ranks.Meeting) -> None:
+def _help(config: Config, given: Mapping[str, Source], rendezvous: ranks.Rendezvous) -> None:
     job = prepare(config, given)
     print("ready", flush=True)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     # Every rank meets these, and rank 0 reports them.
-    with suppress(SeqkitError, KeyboardInterrupt), ranks.joined(config.train.device, meeting):
+    with suppress(SeqkitError, KeyboardInterrupt), ranks.joined(config.train.device, rendezvous):
         follow(job)

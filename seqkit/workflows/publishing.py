@@ -10,14 +10,14 @@ from filelock import FileLock
 
 from seqkit.errors import SeqkitError
 from seqkit.store.atomic import write_file
-from seqkit.store.draft import is_being_trained
 from seqkit.store.finding import MANIFEST, claim_version, is_finished, versions
-from seqkit.store.run import Run, seal
+from seqkit.store.run import Run, sealed
+from seqkit.store.writer import is_being_trained
 
 KEPT_LEARNT_VERSIONS = 10
 
 
-def newest_sound(parent: Path) -> Run | None:
+def latest_valid(parent: Path) -> Run | None:
     """The newest version that passes its checks."""
     for folder in reversed(versions(parent)):
         try:
@@ -30,24 +30,23 @@ def newest_sound(parent: Path) -> Run | None:
 def publish(run: Run, parent: Path, facts: dict[str, Any], replacing: Path) -> Path | None:
     """Copy a run to the next version, unless `replacing` is no longer the one to replace."""
     with FileLock(parent / ".publishing.lock"):
-        live = newest_sound(parent)
+        live = latest_valid(parent)
         # A run in training has its number already, and would finish behind this one.
         if not live or live.folder != replacing or any(map(is_being_trained, versions(parent))):
             return None
         folder = claim_version(parent)
-        unverified = shutil.ignore_patterns(MANIFEST, *run.names)
-        shutil.copytree(run.folder, folder, ignore=unverified, dirs_exist_ok=True)
-        for name in run.names:
-            write_file(folder / name, run.read(name))
-        inherited = {key: run.manifest[key] for key in ("task", "plugin", "valid_data", "try")}
-        seal(folder, inherited | facts)
+        if is_finished(run.folder):  # with its report
+            unverified = shutil.ignore_patterns(MANIFEST, *run.names)
+            shutil.copytree(run.folder, folder, ignore=unverified, dirs_exist_ok=True)
+        for name, content in sealed(run.files(), run.facts() | facts).items():
+            write_file(folder / name, content)
         return folder
 
 
 def rollback(parent: str | Path, to: int | None = None) -> tuple[Path, Path]:
     """Publish version `to`, or else the one before the live one. Returns it, and its copy."""
     parent = Path(parent)
-    live = newest_sound(parent)
+    live = latest_valid(parent)
     if not live:
         raise SeqkitError(f"there is no finished run in {parent}")
     # A second rollback goes further back, not forward to what the first one left.

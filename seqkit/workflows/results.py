@@ -1,98 +1,102 @@
 """Results written to a file."""
 
+import codecs
 import csv
-import functools
 import io
-import itertools
 import os
-from collections.abc import Iterable, Iterator
+import shutil
+import tempfile
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, NamedTuple
 
+from seqkit.contract.parts import Result
 from seqkit.data.cells import is_number
+from seqkit.data.texts import distinct_names
 from seqkit.errors import SeqkitError
+from seqkit.inference.tidy import flat
 from seqkit.jsontext import as_json
 from seqkit.store.atomic import replacing
-from seqkit.task.base import Result
 
-Line = tuple[dict[str, str], Result]  # the input's own columns, and the result for it
-
-REMEMBERED = 32_768  # texts repeat in real files, and memory must not grow with them
-_RISKY = frozenset("=+-@\t\r")  # how a formula may start
+_RISKY = frozenset("=+-@\t\r ")  # how a formula may start
 
 
-def write_results(path: Path, lines: Iterable[Line], inputs: Iterable[Path] = ()) -> None:
-    """CSV, TSV or JSON Lines by the extension. The file appears whole or not at all."""
+class Block(NamedTuple):
+    """Some results, and the fields of the input's table that came with each."""
+
+    results: Sequence[Result]
+    names: Sequence[str] = ()
+    rows: Sequence[Mapping[str, Any]] = ()
+
+
+def write_results(
+    path: Path, blocks: Iterable[Block], inputs: Iterable[Path] = (), remark: str = "error"
+) -> None:
+    """CSV, TSV or JSON Lines by the extension. The file appears whole or not at all.
+
+    A table of results for inputs always has the column `remark`, though few rows may need it.
+    """
     kind = path.suffix.lower()
     if kind not in (".csv", ".tsv", ".jsonl", ".ndjson"):
         raise SeqkitError(f"{path}: the output's name must end in .csv, .tsv or .jsonl")
-    if path.exists() and any(os.path.exists(own) and path.samefile(own) for own in inputs):
+    if path.exists() and any(os.path.exists(each) and path.samefile(each) for each in inputs):
         raise SeqkitError(f"{path}: the output would overwrite its own input")
-    with replacing(path) as binary:
-        file = io.TextIOWrapper(binary, "utf-8", "backslashreplace", newline="")
+    with replacing(path) as file:
         if kind in (".csv", ".tsv"):
-            _write_table(file, iter(lines), "," if kind == ".csv" else "\t")
-        else:
-            for columns, result in lines:
-                kept = dict(zip(apart(columns, result), columns.values(), strict=True))
-                file.write(as_json(kept | result) + "\n")
-        file.detach()
+            _write_table(file, blocks, "," if kind == ".csv" else "\t", remark)
+            return
+        for block in blocks:
+            for i, result in enumerate(block.results):
+                row = block.rows[i] if block.rows else {}
+                kept = dict(zip(distinct_names([*row], [*result]), row.values(), strict=True))
+                file.write(f"{as_json(kept | result)}\n".encode(errors="backslashreplace"))
 
 
-def _write_table(file: io.TextIOWrapper, lines: Iterator[Line], separator: str) -> None:
-    head = list(itertools.islice(lines, 10_000))
-    widest_first = sorted((_cells(result) for _, result in head), key=len, reverse=True)
-    keys = [*dict.fromkeys(key for cells in widest_first for key in cells)]
-    if "input" in keys:  # these appear only where something is amiss, which may be further down
-        keys = [*dict.fromkeys([*keys, "unknown" if "tokens" in keys else "error"])]
-    own = apart(head[0][0], keys) if head else []
-    writer = csv.writer(file, delimiter=separator, lineterminator="\n")
-    writer.writerow(_inert([*own, *keys]))
-    written: dict[int, tuple[Result, list[Any]]] = {}  # holding a result keeps its id its own
-    for columns, result in itertools.chain(head, lines):
-        if id(result) not in written:
-            if len(written) >= REMEMBERED:
-                written.clear()
-            written[id(result)] = result, _inert(map(_cells(result).get, keys))
-        cells = written[id(result)][1]
-        writer.writerow(_inert(columns.values()) + cells if columns else cells)
+def _write_table(file: IO[bytes], blocks: Iterable[Block], separator: str, remark: str) -> None:
+    """The rows wait in a scratch file, since the last of them may still bring a new column."""
+    names: Sequence[str] = ()
+    keys: dict[str, None] = {}
+    widths, ascii = set(), True
+    with tempfile.TemporaryFile() as body:
+        for block in blocks:
+            distinct = {id(result): result for result in block.results}
+            cells = {key: flat(result) for key, result in distinct.items()}
+            for shape in sorted({tuple(each) for each in cells.values()}, key=len, reverse=True):
+                keys |= dict.fromkeys([*shape, *[remark] * ("input" in shape)])
+            written = {key: [*map(_cell, map(each.get, keys))] for key, each in cells.items()}
+            rows = [written[id(result)] for result in block.results]
+            if names := block.names or names:
+                rows = [
+                    [*map(_cell, map(kept.get, names)), *row]
+                    for kept, row in zip(block.rows, rows, strict=True)
+                ]
+            content = _as_table(rows, separator)
+            body.write(content)
+            widths.add(len(keys))
+            ascii &= content.isascii()
+        header = _as_table([[*map(_cell, [*distinct_names(names, [*keys]), *keys])]], separator)
+        # Without this mark, Excel takes any other letters for those of an old code page.
+        file.write(header if ascii and header.isascii() else codecs.BOM_UTF8 + header)
+        body.seek(0)
+        if len(widths) <= 1:
+            shutil.copyfileobj(body, file)
+            return
+        for row in csv.reader(io.TextIOWrapper(body, "utf-8", newline=""), delimiter=separator):
+            file.write(_as_table([row + [""] * (len(names) + len(keys) - len(row))], separator))
 
 
-def _cells(result: Result) -> dict[str, Any]:
-    """A result as flat columns: `top_1_label`, `lower_roll`."""
-    cells = {}
-    for key, value in result.items():
-        if key == "top":
-            for (label, probability), entry in zip(_top_columns(len(value)), value, strict=True):
-                cells[label], cells[probability] = entry["label"], f"{entry['probability']:.6f}"
-        elif isinstance(value, dict):
-            cells.update((f"{key}_{name}", inner) for name, inner in value.items())
-        else:
-            cells[key] = as_json(value) if isinstance(value, list) else value
-    return cells
+def _as_table(rows: Iterable[Iterable[Any]], separator: str) -> bytes:
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator, lineterminator="\n").writerows(rows)
+    return text.getvalue().encode(errors="backslashreplace")
 
 
-@functools.cache
-def _top_columns(count: int) -> list[tuple[str, str]]:
-    return [(f"top_{rank}_label", f"top_{rank}_probability") for rank in range(1, count + 1)]
+def _cell(value: Any) -> Any:
+    if type(value) is str:
+        return escape_formula(value) if value[:1] in _RISKY else value
+    return as_json(value) if isinstance(value, list | dict) else value
 
 
-def apart(names: Iterable[str], taken: Iterable[str]) -> list[str]:
-    """The input's column names, with `input_` before any that is in use."""
-    used, kept = set(taken), []
-    for name in names:
-        while name in used:
-            name = f"input_{name}"
-        used.add(name)
-        kept.append(name)
-    return kept
-
-
-def _inert(cells: Iterable[Any]) -> list[Any]:
+def escape_formula(text: str) -> str:
     """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
-    return [
-        f"'{cell}"
-        if type(cell) is str and cell.lstrip(" ")[:1] in _RISKY and not is_number(cell)
-        else cell
-        for cell in cells
-    ]
+    return f"'{text}" if text.lstrip(" ")[:1] in _RISKY and not is_number(text) else text

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from seqkit.data.files import Source
-from seqkit.errors import log
+from seqkit.errors import SeqkitError, log
 from seqkit.inference.model import Model, load
 from seqkit.recipes import Overrides, Recipe, load_config, recipe_name
-from seqkit.store.draft import begun_by_other_release, resumable
 from seqkit.store.finding import RUNS, is_finished
 from seqkit.store.run import CONFIG
-from seqkit.workflows.prepare import prepare
+from seqkit.store.writer import begun_by_other_release, resumable
+from seqkit.workflows.prepare import Job, given_parts, prepare
 
 if TYPE_CHECKING:
     from seqkit.training.progress import Observer
@@ -32,13 +32,12 @@ def run(
 ) -> Model:
     """Train a model, and open it.
 
-    `recipe` is a YAML file, a bundled recipe's name, a dict or a config. `data`, `valid` and
-    `test` take lists, arrays or data frames in place of its paths. The run goes to the next
-    version under `runs/`, or to the folder `out`.
+    `recipe` is a YAML file, the name of a bundled recipe or of a task, a dict or a config. `data`,
+    `valid` and `test` take lists, arrays or data frames in place of its paths. The run goes to
+    the next version under `runs/`, or to the folder `out`.
     """
-    given = {"train": data, "valid": valid, "test": test}
-    given = {part: source for part, source in given.items() if source is not None}
-    return load(run_into_folder(recipe, overrides, given, out, resume, progress, observers))
+    given = given_parts(data, valid, test)
+    return load(run_into_folder(recipe, overrides, given, out, resume, progress, observers)[0])
 
 
 def run_into_folder(
@@ -49,14 +48,15 @@ def run_into_folder(
     resume: bool,
     progress: bool = True,
     observers: Sequence["Observer"] = (),
-) -> Path:
+) -> tuple[Path, Job | None]:
     """`run` without opening the result, which a rank on another host may not be able to see."""
-    config = load_config(recipe, overrides)
+    config = load_config(recipe, overrides, has_data="train" in given)
     parent, folder = RUNS / recipe_name(recipe, config), Path(out) if out else None
     earlier = resumable(parent, folder) if resume else None
     if earlier and is_finished(earlier):
         log.info(f"{earlier} is finished already")
-        return earlier
+        return earlier, None
+    SeqkitError.unless_installed("torch", "training")
     if earlier and begun_by_other_release(earlier):  # whose defaults may not be today's
         config = config.with_defaults(load_config(earlier / CONFIG).model_dump())
     job = prepare(config, given)  # first, so that a mistake shows before torch has loaded
@@ -65,4 +65,4 @@ def run_into_folder(
     from seqkit.workflows.train import train
 
     with together(config, given):
-        return train(job, parent, folder, resume, progress, observers)
+        return train(job, parent, folder, resume, progress, observers), job

@@ -8,18 +8,16 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
+from seqkit.contract.abilities import LearningOnline, LiveStream, Streaming
+from seqkit.contract.parts import Result
 from seqkit.data.files import Source
 from seqkit.errors import SeqkitError, log
 from seqkit.inference.model import Model, load
 from seqkit.store.finding import MANIFEST, is_finished, versions
 from seqkit.store.observations import ObservationLog
-from seqkit.task.base import Result
 from seqkit.workflows import children
-
-if TYPE_CHECKING:
-    from seqkit.task.forecast.live import LiveForecast, Observation
 
 MOST_STREAMS = 1000
 IDLE_SECONDS = 600
@@ -37,7 +35,7 @@ class Busy(SeqkitError):
 
 @dataclass
 class _Stream:
-    live: "LiveForecast"
+    live: LiveStream
     model: Model
     used: float = field(default_factory=time.monotonic)
     lock: threading.Lock = field(default_factory=threading.Lock)
@@ -46,7 +44,7 @@ class _Stream:
 class Service:
     """Use it in a `with` block, from any number of threads.
 
-    With `follow`, `folder` is `runs/NAME` and its newest sound version is live. With `learn`,
+    With `follow`, `folder` is `runs/NAME` and its newest valid version is live. With `learn`,
     a process of its own trains new versions on what the streams observe.
     """
 
@@ -63,9 +61,10 @@ class Service:
         self._stopping, self._stack = threading.Event(), ExitStack()
         self._log: ObservationLog | None = None
         self.switches = self.refusals = 0
+        self._follow = follow = follow and not self._parent.is_file()
         model = self._newer(0) if follow else _warmed(load(folder))
         if not model:
-            raise SeqkitError(f"there is no sound, finished run in {folder}")
+            raise SeqkitError(f"there is no valid, finished run in {folder}")
         self.model = model  # read it once for each request, and no reply mixes two versions
         if learn:
             self._start_learning()
@@ -93,17 +92,17 @@ class Service:
         if len(self._streams) >= MOST_STREAMS:
             raise Busy(f"{MOST_STREAMS:,} streams are open, which is the limit; close one")
         model, name = self.model, secrets.token_urlsafe(12)
-        live = model.ability("stream")(model.engine, history, series)
+        live = model.able(Streaming).stream(model.engine, history, series)
         self._streams[name] = _Stream(live, model)
         return name
 
-    def observe(self, name: str, observations: Sequence["Observation"]) -> tuple[str, list[Result]]:
+    def observe(self, name: str, observations: Sequence[Any]) -> tuple[str, list[Result]]:
         """Add rows to a stream. Returns the model's version, and its forecast after the last."""
         stream, model = self._stream(name), self.model
         with stream.lock:
             stream.used = time.monotonic()
             if stream.model is not model:
-                fresh = model.ability("stream")(model.engine, None)
+                fresh = model.able(Streaming).stream(model.engine, None)
                 stream.live, stream.model = fresh.taking_over(stream.live), model
             rows = stream.live.rows(observations)
             if self._log:
@@ -124,12 +123,13 @@ class Service:
     def _start_learning(self) -> None:
         from filelock import FileLock, Timeout
 
-        if not self._follow or not hasattr(self.model.task, "stream"):
+        if not self._follow or not isinstance(self.model.task, LearningOnline):
             raise SeqkitError("learning needs a forecaster that is served by name, with --task")
         try:
             self._stack.enter_context(FileLock(self._parent / ".learner.lock", timeout=0))
         except Timeout:
             raise SeqkitError(f"another process is learning into {self._parent}") from None
+        SeqkitError.unless_installed("torch", "learning")
         self._log = ObservationLog(self._parent)
         self._stack.callback(self._log.close)
         self._start_learner()

@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from seqkit.config import Config
+from seqkit.data.files import Source
 from seqkit.errors import SeqkitError, log
 from seqkit.recipes import Overrides, Recipe, dump_config, load_config, recipe_name
 from seqkit.store.atomic import write_file
-from seqkit.store.draft import resumable
 from seqkit.store.finding import RUNS, claim_version
-from seqkit.training.checkpoint import Point
-from seqkit.training.progress import Observer
+from seqkit.store.writer import resumable
+from seqkit.training.progress import Observer, Point
 from seqkit.workflows.folders import empty_folder
-from seqkit.workflows.prepare import prepare
+from seqkit.workflows.prepare import given_parts, prepare
 from seqkit.workflows.run import run
 
 if TYPE_CHECKING:
@@ -40,6 +40,8 @@ def tune(
     trials: int = 20,
     overrides: Overrides = (),
     *,
+    data: Source = None,
+    valid: Source = None,
     out: str | os.PathLike[str] | None = None,
     resume: bool = False,
 ) -> Tuned:
@@ -54,14 +56,15 @@ def tune(
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     states = optuna.trial.TrialState
 
-    config = load_config(recipe, overrides)
-    job = prepare(config)
+    config = load_config(recipe, overrides, has_data=data is not None)
+    given = given_parts(data, valid)
+    job = prepare(config, given)
     fixed = {key.partition("=")[0].strip() for key in overrides}
-    space = {key: own for key, own in job.task.search_space().items() if key not in fixed}
+    space = {key: choices for key, choices in job.task.search_space().items() if key not in fixed}
     metric, best = job.task.ranked_by
-    parent, given = RUNS / recipe_name(recipe, config) / "tune", Path(out) if out else None
-    earlier = resumable(parent, given) if resume else None
-    folder = earlier or (empty_folder(given) if given else claim_version(parent))
+    parent, chosen = RUNS / recipe_name(recipe, config) / "tune", Path(out) if out else None
+    earlier = resumable(parent, chosen) if resume else None
+    folder = earlier or (empty_folder(chosen) if chosen else claim_version(parent))
     folder.mkdir(parents=True, exist_ok=True)
 
     study = optuna.create_study(
@@ -86,14 +89,22 @@ def tune(
 
     while len(ended()) < trials:
         trial = study.ask()
-        settings = {key: _draw(trial, key, own) for key, own in space.items()} if ended() else {}
+        settings = (
+            {key: _draw(trial, key, choices) for key, choices in space.items()} if ended() else {}
+        )
         place = folder / f"trial-{trial.number:03}"
         try:
             watcher = _Pruner(
                 trial, load_config(config, settings).with_defaults(job.config.model_dump())
             )
             model = run(
-                config, settings | {"report": False}, out=place, progress=False, observers=[watcher]
+                config,
+                settings | {"report": False, "train.refit": False},
+                data=given.get("train"),
+                valid=given.get("valid"),
+                out=place,
+                progress=False,
+                observers=[watcher],
             )
         except (optuna.TrialPruned, SeqkitError) as error:
             log.info(f"trial {trial.number}: dropped, {error}")
@@ -108,7 +119,7 @@ def tune(
     complete = study.get_trials(states=(states.COMPLETE,))
     if not complete:
         raise SeqkitError("no trial finished; see why with `seqkit run`")
-    untuned = next((sign * own.values[0] for own in complete if not own.params), None)
+    untuned = next((sign * each.values[0] for each in complete if not each.params), None)
     best_recipe = dump_config(load_config(config, study.best_params), folder, everything=False)
     write_file(folder / "best.yaml", best_recipe)
     counts = len(ended()), len(ended()) - len(complete)

@@ -2,6 +2,7 @@
 task: names
 data:
   path: ../../data/names
+  skip_labels: [Other]
 model:
   cell: rnn
   hidden: 128

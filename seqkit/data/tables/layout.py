@@ -1,4 +1,6 @@
-"""What the first rows of a table mean: which are titles, which is the header, and which are data."""
+"""What the first rows of a table mean: which are titles, which is the header, and which are
+data.
+"""
 
 from collections import Counter
 from collections.abc import Collection
@@ -105,7 +107,7 @@ def _names_above_numbers(rows: Rows) -> bool:
     """Whether the columns of numbers or dates have words on top. One stray word makes no header."""
     words = numbers = 0
     for cell, *below in list(zip(*rows[:50], strict=False))[:200]:
-        figures = [is_number(own) or has_date(own) for own in below if own]
+        figures = [is_number(cell) or has_date(cell) for cell in below if cell]
         if cell.lower() not in MISSING and sum(figures) * 2 > len(figures):
             figure = is_number(cell) or has_date(cell)
             words += not figure and any(map(str.isalpha, cell))
@@ -116,7 +118,7 @@ def _names_above_numbers(rows: Rows) -> bool:
 def _names_above_words(source: str, rows: Rows, content: Content, guess: bool | None) -> bool:
     """Whether nothing on the first row is ever seen again, in a table that repeats its values."""
     first, *below = rows
-    columns = [Counter(map(fold, own)) for own in zip(*below, strict=False) if any(own)]
+    columns = [Counter(map(fold, column)) for column in zip(*below, strict=False) if any(column)]
     if any(cell and fold(cell) in column for cell, column in zip(first, columns, strict=False)):
         return False
     few_values = [column for column in columns if len(column) * 2 <= len(below)]

@@ -49,10 +49,10 @@ def read_numbers(
 ) -> Array:
     """These columns as float64 [rows, columns], with NaN where a value is missing."""
     series = [frame[str(column)] for column in columns]
-    typed = [own.dtype.is_numeric() or own.dtype == pl.Boolean for own in series]
+    typed = [column.dtype.is_numeric() or column.dtype == pl.Boolean for column in series]
     written = [
-        own if own.dtype == pl.String else texts(own)
-        for own, t in zip(series, typed, strict=True)
+        column if column.dtype == pl.String else texts(column)
+        for column, t in zip(series, typed, strict=True)
         if not t
     ]
     values = np.empty((len(columns), len(frame)))

@@ -149,7 +149,9 @@ def join_time_parts(table: Table, taken: Collection[int | None]) -> list[int]:
         if len(parts) > 1 and not set(parts) & set(taken):
             pieces += [pl.lit(":00")] * (form[len(parts) - 1][0] == "hour")
             joined = pl.concat_str(pieces).alias(str(len(table.names)))
-            table.chunks = (own.select(pl.exclude("line"), joined, "line") for own in table.chunks)
+            table.chunks = (
+                chunk.select(pl.exclude("line"), joined, "line") for chunk in table.chunks
+            )
             table.names = [*table.names, "+".join(table.names[i] for i in parts)]
             table.sample = [[*cells, cells[parts[0]]] for cells in table.sample]
             return parts
@@ -158,7 +160,9 @@ def join_time_parts(table: Table, taken: Collection[int | None]) -> list[int]:
 
 def id_column(table: Table) -> int | None:
     """The position of the column that says which sequence a row belongs to."""
-    named = table.find([*ID_NAMES, *(own for own in table.names if name_key(own).endswith(" id"))])
+    named = table.find(
+        [*ID_NAMES, *(name for name in table.names if name_key(name).endswith(" id"))]
+    )
     return named if named is not None and table.variety(named) < len(table.sample) else None
 
 

@@ -100,7 +100,8 @@ def open_table(
     source: Source, options: FileOptions, expected: Collection[str | None], content: Content
 ) -> Table:
     """Skip titles and blank rows, and find the header, which may have the `expected` names."""
-    name, layout = describe(source), {}
+    name = describe(source)
+    layout: Settings = {}
     kind = format_of(source) if isinstance(source, Path) else None
     if kind is None and not hasattr(source, "__len__"):
         source = list(source)
@@ -109,7 +110,7 @@ def open_table(
         parts = typed.read_json_table(source, options.encoding)
         lines, columns = next(parts, ([], []))
         header = _given_header(name, columns)
-        chunks = (_frame(own, at) for at, own in itertools.chain([(lines, columns)], parts))
+        chunks = (_frame(chunk, at) for at, chunk in itertools.chain([(lines, columns)], parts))
     elif kind == ".parquet" or (kind is None and (columns := typed.named_columns(source) or [])):
         columns = typed.read_parquet(source) if kind else columns
         header = _given_header(name, columns)
@@ -123,7 +124,10 @@ def open_table(
         first = next(chunks)
         header = find_header(name, _as_text(first), options, expected, content)
         chunks = itertools.chain([first], chunks)
-        layout = {"separator": separator.replace("\t", "tab"), "header": bool(header.cells)}
+        layout = {
+            "separator": separator.replace("\t", "tab"),
+            "header": bool(header.cells),
+        }
 
     # In a table of one column, a blank row is an empty cell.
     keep_blanks = len(header.names) == 1 and content != "labels"
@@ -146,13 +150,15 @@ def texts(column: pl.Series) -> pl.Series:
 def _given_header(name: str, columns: typed.Columns) -> Header:
     if not columns or not len(columns[0][1]):
         raise SeqkitError(f"{name}: there are no rows")
-    names = [own.strip() or str(i) for i, (own, _) in enumerate(columns, 1)]
+    names = [name.strip() or str(i) for i, (name, _) in enumerate(columns, 1)]
     return Header(names, names, 1)
 
 
 def _frame(columns: Sequence[tuple[Any, pl.Series]], lines: Sequence[int]) -> pl.DataFrame:
     numbers = pl.Series(lines, dtype=pl.Int64)
-    return pl.DataFrame({str(i): own for i, (_, own) in enumerate(columns)} | {"line": numbers})
+    return pl.DataFrame(
+        {str(i): column for i, (_, column) in enumerate(columns)} | {"line": numbers}
+    )
 
 
 def _from_rows(
@@ -172,7 +178,7 @@ def _from_rows(
     ]
     header = find_header(name, list(enumerate(head, 1)), options, expected, content)
     body = itertools.zip_longest(*rows[header.first_line - 1 :], [None] * width)
-    columns = [(None, typed.column_of(own[:-1])) for own in body]
+    columns = [(None, typed.column_of(column[:-1])) for column in body]
     return header, iter([_frame(columns, range(header.first_line, len(rows) + 1))])
 
 
@@ -195,7 +201,8 @@ def _body(name: str, chunk: pl.DataFrame, header: Header, keep_blanks: bool) -> 
         first.dtype == pl.String and first.is_in(["", *header.cells[:1]]).any()
     ):
         blank = [
-            own.fill_null("") == "" if own.dtype == pl.String else own.is_null() for own in cells
+            column.fill_null("") == "" if column.dtype == pl.String else column.is_null()
+            for column in cells
         ]
         skipped = pl.DataFrame(blank).select(pl.all_horizontal(pl.all())).to_series()
         if keep_blanks:

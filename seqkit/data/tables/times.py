@@ -117,21 +117,24 @@ def _from_text(cells: pl.Series, lines: pl.Series, options: FileOptions, where: 
         formats = {options.time_format: formats.get(options.time_format, orders[0])}
     sample = cells.gather_every(len(cells) // 200 + 1)
     misfits = {
-        own: np.isnan(_parse_all(sample, own, order)).sum() for own, order in formats.items()
+        pattern: np.isnan(_parse_all(sample, pattern, order)).sum()
+        for pattern, order in formats.items()
     }
     readings = {
-        own: _parse_all(cells, own, order)
-        for own, order in reversed(formats.items())
-        if misfits[own] == min(misfits.values())
+        pattern: _parse_all(cells, pattern, order)
+        for pattern, order in reversed(formats.items())
+        if misfits[pattern] == min(misfits.values())
     }
     # The wrong order of day and month fails somewhere, or else gives uneven steps.
     flaws = {
-        own: (np.isnan(x).sum(), _uneven(x) if len(readings) > 1 else 0)
-        for own, x in readings.items()
+        pattern: (np.isnan(x).sum(), _uneven(x) if len(readings) > 1 else 0)
+        for pattern, x in readings.items()
     }
-    best = [own for own in readings if flaws[own] == min(flaws.values())]
-    best = [own for own in best if formats[own] != "ymd"] or best
-    best = [own for own in best if own[:2] == options.layout.get("time_format", "")[:2]] or best
+    best = [pattern for pattern in readings if flaws[pattern] == min(flaws.values())]
+    best = [pattern for pattern in best if formats[pattern] != "ymd"] or best
+    best = [
+        pattern for pattern in best if pattern[:2] == options.layout.get("time_format", "")[:2]
+    ] or best
     if len(differing := np.flatnonzero(np.abs(readings[best[0]] - readings[best[-1]]) > 0)):
         row = int(differing[0])
         raise SeqkitError(

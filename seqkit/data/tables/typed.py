@@ -63,7 +63,11 @@ def named_columns(data: Any) -> Columns | None:
     """The columns of a frame, a series, a dict of columns or a list of dicts; else None."""
     index = getattr(data, "index", None)
     if hasattr(data, "columns") or isinstance(data, Mapping):
-        pairs = [*data.items()] if hasattr(data, "items") else [(own.name, own) for own in data]
+        pairs = (
+            [*data.items()]
+            if hasattr(data, "items")
+            else [(column.name, column) for column in data]
+        )
     elif hasattr(data, "name") and hasattr(data, "dtype"):
         pairs = [(data.name or "value", data)]
     elif isinstance(data, Sequence) and data and all(isinstance(row, Mapping) for row in data):
@@ -76,7 +80,7 @@ def named_columns(data: Any) -> Columns | None:
         keys = keys.to_timestamp() if keys.inferred_type == "period" else keys
         if keys.name or keys.inferred_type.startswith("date"):
             pairs.insert(level, (keys.name or "time", keys))
-    if not all(isinstance(own, Iterable) and not isinstance(own, str) for _, own in pairs):
+    if not all(isinstance(column, Iterable) and not isinstance(column, str) for _, column in pairs):
         raise SeqkitError("the data: each column must be a list of values")
     columns = [(cell_text(name), column_of(values)) for name, values in pairs]
     if len({len(values) for _, values in columns}) > 1:
@@ -89,9 +93,9 @@ def read_parquet(path: Path) -> Columns:
         frame = pl.read_parquet(read_bytes(path))
     except (pl.exceptions.PolarsError, OSError) as error:
         raise SeqkitError(f"{path}: cannot be read: {str(error).splitlines()[0]}") from None
-    index = [own.name for own in frame if own.name.startswith("__index_level_")]
+    index = [column.name for column in frame if column.name.startswith("__index_level_")]
     numbered = [name for name in index if not frame[name].dtype.is_temporal()]
-    return [(own.name, column_of(own)) for own in frame.drop(numbered)]
+    return [(column.name, column_of(column)) for column in frame.drop(numbered)]
 
 
 def read_json_table(path: Path, encoding: str) -> Iterator[tuple[list[int], Columns]]:
@@ -113,7 +117,9 @@ def read_sheet(path: Path, wanted: str | None) -> tuple[str, list[list[Any]]]:
     try:
         book = CalamineWorkbook.from_filelike(content)
         names = [
-            own.name for own in book.sheets_metadata if own.visible == SheetVisibleEnum.Visible
+            entry.name
+            for entry in book.sheets_metadata
+            if entry.visible == SheetVisibleEnum.Visible
         ]
         if wanted:
             names = [name for name in book.sheet_names if fold(name) == fold(wanted)]

@@ -9,14 +9,9 @@ import numpy as np
 from pydantic import Field
 
 import seqkit
-from seqkit.arrays import Array
-from seqkit.data.corpus import Corpus
-from seqkit.plugins.lm import LanguageModel
+from seqkit import Array, Corpus, Engine, LanguageConfig, LanguageData, Metrics
 from seqkit.plugins.pinyin.spelling import is_syllable, respell
 from seqkit.plugins.pinyin.syllables import INTERJECTIONS, SYLLABLES
-from seqkit.task.base import Metrics
-from seqkit.task.engine import Engine
-from seqkit.task.language import LanguageConfig, LanguageData
 
 
 class PinyinData(LanguageData):
@@ -28,8 +23,7 @@ class PinyinConfig(LanguageConfig):
     data: PinyinData = Field(default_factory=PinyinData)
 
 
-@seqkit.register_task("pinyin")
-class Pinyin(LanguageModel):
+class Pinyin(seqkit.LanguageModelTask):
     """A language model of Mandarin in pinyin, by letter or by syllable."""
 
     config: PinyinConfig

@@ -68,10 +68,10 @@ def _split_run(run: str) -> list[tuple[str, str]] | None:
         readings = []
         for end in range(min(start + 7, len(letters)), start, -1):
             piece = letters[start:end]
-            own = [marks[i] for i in range(start, end) if i in marks]
+            tones = [marks[i] for i in range(start, end) if i in marks]
             erhua = piece not in SYLLABLES and piece.endswith("r") and piece[:-1] in SYLLABLES
-            if end in best and len(own) <= 1 and (erhua or piece in SYLLABLES):
-                spelt = [(piece[:-1] if erhua else piece, "".join(own))] + [("er", "")] * erhua
+            if end in best and len(tones) <= 1 and (erhua or piece in SYLLABLES):
+                spelt = [(piece[:-1] if erhua else piece, "".join(tones))] + [("er", "")] * erhua
                 cost = len(spelt) + 10 * (start > 0 and piece[0] in "aeo")
                 readings.append((cost + best[end][0], spelt + best[end][1]))
         if readings:

@@ -1,7 +1,9 @@
-"""The base of forecasters: the next rows of a table of numbers."""
+"""Forecasting: the next rows of a table of numbers."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -9,243 +11,301 @@ import numpy as np
 
 from seqkit.arrays import Array
 from seqkit.config import Settings
-from seqkit.data.files import Source
+from seqkit.contract.abilities import Attempt, Observed, Saved
+from seqkit.contract.engine import HIDDEN, Engine
+from seqkit.contract.ensemble import Ensemble
+from seqkit.contract.figures import Figure, Plot
+from seqkit.contract.parts import Metrics, Result
+from seqkit.contract.spec import NetworkSpec
+from seqkit.contract.task import Refit, Task
+from seqkit.data.batch import INPUTS
+from seqkit.data.files import Source, as_source
 from seqkit.data.splits import Split
 from seqkit.data.texts import Chunk
-from seqkit.data.windows import StatefulWindows, Windows
-from seqkit.errors import SeqkitError, log, some
-from seqkit.task.base import Metrics, Result, Task
-from seqkit.task.engine import Engine
-from seqkit.task.figures import Figure
-from seqkit.task.forecast import scoring
-from seqkit.task.forecast.calibration import Blend, best_trust, conformal_widths
-from seqkit.task.forecast.figures import forecast_figures
+from seqkit.errors import SeqkitError, log
+from seqkit.task.forecast import evaluation, export, figures, learning, migration, splitting
+from seqkit.task.forecast.calibration import fit_ensemble, usual_ensemble
+from seqkit.task.forecast.defaults import forecast_defaults
 from seqkit.task.forecast.forecaster import Forecaster, Forecasts
+from seqkit.task.forecast.intervals import Intervals, ends_of
+from seqkit.task.forecast.known import Known
 from seqkit.task.forecast.live import LiveForecast
 from seqkit.task.forecast.network import forecast_network
-from seqkit.task.forecast.reading import read_recording
-from seqkit.task.forecast.ridge import Ridge, fit_ridge
-from seqkit.task.forecast.scaling import Scaler, scaled
+from seqkit.task.forecast.prediction import forecast_series
+from seqkit.task.forecast.preprocessing import Panel, Preprocessor
+from seqkit.task.forecast.ridge import Choice, Ridge, choose_ridge, refit_ridge
+from seqkit.task.forecast.scaling import Scaler
+from seqkit.task.forecast.seasons import calendar_inputs
 from seqkit.task.forecast.series import Columns, Recording, Series
-from seqkit.task.forecast.settings import ForecastConfig, forecast_defaults
-from seqkit.task.spec import NetworkSpec
+from seqkit.task.forecast.settings import ForecastConfig
+from seqkit.task.forecast.windows import Windows
 
-_BOUNDS = ("values", "lower", "upper")
+_MARGIN = 0.8  # a copy's error must be under this share of the live one's, which luck rarely does
+_MOST_PLOTS = 24
 
 
 class ForecastTask(Task[Recording]):
-    """The next rows of a table of numbers."""
+    """The next rows of a table of numbers, with prediction intervals."""
 
     config: ForecastConfig
-    ranked_by = ("scaled_mse", "min")
     takes_text = independent_inputs = False
+    panel = Path(__file__).with_name("panel.js")
 
     columns: Columns
-    scaler: Scaler
-    widths: Array  # [horizon, targets]: half of each interval, scaled
-    ridge: Ridge  # over the whole horizon
-    skip: Ridge  # over the network's own horizon
-    trust = 1.0  # the recurrent network's weight against the skip
+    preprocessor: Preprocessor
+    intervals = Intervals([], np.empty(0))
+    noise: Array | None = None  # each target's usual change from row to row, scaled
+    flat_runs: Sequence[int] = ()  # each column's longest in training, to tell a stuck sensor by
+    learnt: Mapping[str, Any] | None = None  # for each series, what marks the rows that were learnt
+
+    @cached_property
+    def ranked_by(self) -> tuple[str, str]:
+        return "mase" if self.config.model.scaling == "window" else "scaled_mse", "min"
 
     @property
-    def targets(self) -> list[str]:
+    def target_names(self) -> list[str]:
         return self.columns.values[: self.columns.targets]
 
-    def read(self, source: Source) -> Recording:
+    @property
+    def least_history(self) -> int:
+        lookback = self.config.data.lookback
+        return min(lookback, 6) if self.config.model.scaling == "window" else lookback
+
+    # Training.
+
+    def read(self, source: Source, future: Source = None) -> Recording:
+        from seqkit.task.forecast.reading import read_recording
+
         if isinstance(source, Recording):
             return source
-        recording = read_recording(source, self.config.data, getattr(self, "columns", None))
-        self.columns = getattr(self, "columns", recording.columns)
+        recording = read_recording(
+            source, self.config.data, vars(self).get("columns"), as_source(future)
+        )
+        self.columns = vars(self).get("columns", recording.columns)
         return recording
 
     def split(self, data: Recording, split: Split) -> list[Recording]:
-        shortest = min(len(series.times) for series in data.series)
-        lookback = max(self.config.data.lookback, 2 * self.config.data.horizon)
-        self.config = self.config.with_defaults(
-            {"data": {"lookback": min(lookback, shortest // 5 or 1)}}
-        )
-        cuts = [(series, split.in_order(len(series.times))) for series in data.series]
-        return [
-            replace(data, series=[own.part(rows[i].start, rows[i].stop) for own, rows in cuts])
-            for i in range(3)
-        ]
-
-    def fit(self, train: Recording, valid: Recording) -> None:
-        if self.config.stateful and self.config.model.bidirectional:
-            raise SeqkitError("model.bidirectional: a stateful forecaster would see its answer")
-        self.scaler = getattr(self, "scaler", None) or Scaler.fit(train.series)
-        self.ridge = self.skip = fit_ridge(self.windows(train), self.windows(valid))
-        if self.config.reach < self.config.data.horizon:
-            self.skip = fit_ridge(self.encode(train), self.encode(valid))
-        self.widths, self.trust = np.zeros_like(self.ridge.bias), 1.0
+        return splitting.split(data, split, self.config.data)
 
     def defaults(self, train: Recording) -> Settings:
-        windows = self.windows(train)
-        related = self.skip.joint or len(self.targets) < len(self.columns.values)
-        shape = len(windows.origins), len(self.targets)
-        defaults = forecast_defaults(self.config, *shape, related, self.ridge.unexplained < 0.1)
-        return defaults | {"data": {"season": scoring.find_season(windows)}}
+        return forecast_defaults(self.config, train)
 
-    def windows(self, data: Recording, horizon: int | None = None) -> Windows:
-        lookback, horizon = self.config.data.lookback, horizon or self.config.data.horizon
-        values, spans, start = [], [], 0
-        for series in data.series:
-            values.append(scaled(series.values, self._scale(series)))
-            end = start + len(series.values)
-            spans.append((start, start + max(series.first, lookback), end))
-            start = end
-        rows, count = np.concatenate(values), len(self.targets)
-        fresh = np.concatenate([series.observed[:, :count] for series in data.series])
-        truth = np.where(fresh, rows[:, :count], np.nan)
-        kind = StatefulWindows if self.config.stateful else Windows
-        windows = kind(rows, truth, np.array(spans), lookback, horizon)
-        if not len(windows.origins):
-            raise SeqkitError(
-                f"a part of {len(data):,} rows holds no forecast: each takes {lookback:,} earlier "
-                f"rows (data.lookback), then {horizon:,} within the part (data.horizon). "
-                "Lower those, give more rows, or change data.split"
-            )
-        return windows
+    def fit(self, train: Recording, valid: Recording) -> None:
+        saved = vars(self).get("preprocessor")  # fine-tuning keeps its scaler
+        self._fit_preprocessor(
+            train,
+            saved.scaler
+            if saved
+            else Scaler.fit(train.series, self.config.model.scaling == "window"),
+        )
+        self._parts = train, valid
+        for fitted in ("ridge", "ensemble"):
+            vars(self).pop(fitted, None)
+        windows, stds = self.encode(train), self.preprocessor.scaler.pooled[1]
+        changes = np.abs(np.diff(windows.values[-100_000:, : self.columns.targets], axis=0))
+        self.noise = (
+            np.maximum(np.nanmedian(changes, axis=0), np.nanmean(np.minimum(changes, 3), axis=0))
+            + 1e-6
+        )
+        self.flat_runs = learning.longest_flat_runs(
+            max(train.series, key=len).values[-100_000:], stds
+        ).tolist()
 
-    def _scale(self, series: Series) -> Array:
-        return self.scaler.of(series.id, series.values[: self.config.data.lookback])
+    @cached_property
+    def ridge(self) -> Ridge | None:
+        """Solved on first use, which `seqkit check` never comes to."""
+        return self._ridge_choice.ridge if self._ridge_choice else None
+
+    @cached_property
+    def ensemble(self) -> Ensemble:
+        return usual_ensemble(
+            self.config, len(self._parts[0]) * self.columns.targets, self.ridge is not None
+        )
 
     def encode(self, data: Recording) -> Windows:
-        return self.windows(data, self.config.reach)
+        windows = self.panel_of(data.series, self.config.output_steps).windows
+        if not len(windows.origins):
+            lookback, horizon = self.config.data.lookback, self.config.data.horizon
+            raise SeqkitError(
+                f"a part of {len(data):,} rows holds no forecast: each takes "
+                f"{self.least_history:,} earlier "
+                f"rows (data.lookback is {lookback:,}), then {horizon:,} within the part "
+                "(data.horizon). "
+                "Lower those, give more rows, or change data.split"
+            )
+        residual = self.config.model.linear == "residual"
+        return replace(windows, baseline=lambda past: self.ridge(past)) if residual else windows  # type: ignore[misc]
 
     def network(self) -> NetworkSpec:
-        return forecast_network(self.config, self.columns, self.skip)
-
-    def fixed_weights(self) -> Mapping[str, Array]:
-        if self.config.stateful or self.config.model.linear == "none":
-            return {}
-        own = {"skip_weight": self.skip.weight, "skip_bias": self.skip.bias, "trust": self.trust}
-        return {f"head.{name}": np.asarray(value, np.float32) for name, value in own.items()}
+        known = len(self.preprocessor.known.shared) if self.preprocessor.known else 0
+        nothing = np.empty(0)
+        waves = calendar_inputs(
+            Series(None, nothing, nothing, nothing), nothing, self.config.model.calendar
+        ).shape[1]
+        return forecast_network(self.config, self.columns, known + waves)
 
     def calibrate(self, engine: Engine, valid: Recording) -> None:
-        if self.fixed_weights():
-            self.trust = best_trust(engine, self.skip, self.encode(valid))
-            engine = Blend(engine, self.skip, self.trust)
-        coverage = self.config.data.interval
-        self.widths = conformal_widths(self.forecaster(engine), self.windows(valid), coverage)
+        panel, config = self.panel_of(valid.series), self.config
+        usual = self.ensemble = usual_ensemble(
+            config, len(self._parts[0]) * self.columns.targets, self.ridge is not None
+        )
+        forecasts = Forecasts.joined(evaluation.rolling(self, engine, panel, calibrating=True))
+        self.ensemble = fit_ensemble(usual, panel, forecasts, config)
+        if config.output_steps < config.data.horizon:  # the weights decide what the model is fed
+            forecasts = Forecasts.joined(evaluation.rolling(self, engine, panel, calibrating=True))
+        truth = panel.restored(panel.windows.future(forecasts.origins), forecasts.origins)
+        errors = truth - panel.restored(self.ensemble.blend(forecasts.members), forecasts.origins)
+        scaled = errors / panel.scales[panel.windows.series_of(forecasts.origins), 1:]
+        self.intervals = Intervals.fit(
+            scaled, forecasts.spreads, panel.windows, config.data.interval
+        )
 
-    def forecaster(self, engine: Engine) -> Forecaster:
-        return Forecaster(engine, self.config.data.horizon, self.config.stateful)
-
-    def evaluate(self, engine: Engine, data: Recording) -> Metrics:
-        windows = self.windows(data)
-        return self._score(self.forecaster(engine).rolling(windows), windows, data, self.widths)
-
-    def baselines(self, data: Recording) -> dict[str, Metrics]:
-        windows = self.windows(data)
-        forecasts = {
-            "last_value": scoring.seasonal_naive(windows, 1),
-            "seasonal_naive": scoring.seasonal_naive(windows, self.config.data.season or 1),
-            "ridge": ((origins, self.ridge(windows.past(origins))) for origins in windows.chunks()),
-        }
-        return {name: self._score(own, windows, data) for name, own in forecasts.items()}
-
-    def _score(
-        self, forecasts: Forecasts, windows: Windows, data: Recording, widths: Array | None = None
-    ) -> Metrics:
-        count = len(self.targets)
-        spreads = np.array([self._scale(s)[1, :count] for s in data.series])
-        pooled = self.scaler.pooled[1, :count]
-        return scoring.forecast_metrics(forecasts, windows, self.targets, spreads, pooled, widths)
+    def refit(self, engine: Engine, train: Recording, held_out: Sequence[Recording]) -> Refit:
+        whole = splitting.joined([train, *held_out])
+        if len(held_out) > 1:  # the newest rows have their say in the weights and intervals too
+            self.calibrate(engine, splitting.joined(held_out))
+        scaler = self.preprocessor.scaler
+        new = Scaler.fit(whole.series, True).by_id if scaler.by_id else {}
+        self._fit_preprocessor(whole, replace(scaler, by_id=new | scaler.by_id))
+        if self._ridge_choice:
+            self.ridge = refit_ridge(self._ridge_choice, self._whole_windows(whole))
+        if self.config.model.scaling == "series" and not self.config.model.stateful:
+            return super().refit(engine, train, [splitting.joined(held_out)])
+        return Refit(self.encode(whole), -(-self.config.train.epochs // 2))
 
     def state(self) -> dict[str, Any]:
-        own = {
-            "columns": self.columns.to_json(),
-            "scaler": self.scaler.to_json(),
-            "widths": self.widths,
-        }
         return (
-            own
-            | self.ridge.state("ridge")
-            | ({} if self.skip is self.ridge else self.skip.state("skip"))
+            self.preprocessor.state()
+            | (self.ridge.state() if self.ridge else {})
+            | {
+                "weights": self.ensemble.weights,
+                "levels": self.intervals.levels,
+                "quantiles": self.intervals.table,
+                "noise": None if self.noise is None else self.noise.tolist(),
+                "flat_runs": self.flat_runs,
+                "learnt": self.learnt,
+            }
         )
 
     def restore(self, state: dict[str, Any]) -> None:
-        saved = dict(state["columns"])
-        if "clock" in saved:
-            saved["calendar"] = {"unit": saved.pop("clock"), "step": saved.pop("step"), "slots": []}
-            saved["ids"] = [*filter(None, [saved.pop("id")])]
-        self.columns, self.scaler = Columns.from_json(saved), Scaler.from_json(state["scaler"])
-        self.widths, self.ridge = state["widths"], Ridge.restore(state, "ridge")
-        self.skip = Ridge.restore(state, "skip") if "skip" in state else self.ridge
+        self.preprocessor, self.ridge = Preprocessor.restore(state), Ridge.restore(state)
+        self.columns, self.ensemble = self.preprocessor.columns, Ensemble(state["weights"])
+        self.intervals = Intervals(state["levels"], state["quantiles"])
+        self.noise = None if state["noise"] is None else np.array(state["noise"])
+        self.flat_runs, self.learnt = state["flat_runs"], state["learnt"]
 
-    def export_facts(self) -> dict[str, Any]:
-        data = self.config.data
-        return {
-            "columns": self.columns.values,
-            "targets": self.targets,
-            "scaler": self.scaler.to_json(),
-            "widths": self.widths.tolist(),
-            **data.model_dump(include={"lookback", "horizon", "strategy", "interval"}),
+    def _fit_preprocessor(self, data: Recording, scaler: Scaler) -> None:
+        columns, known = self.columns, None
+        if columns.known:
+            scales = [scaler.of(each.id, each.values) for each in data.series]
+            known = Known.fit(columns, data.series, scales, self.config.data.season or 1)
+        least = np.min([each.values[:, : columns.targets].min(0) for each in data.series], axis=0)
+        self.preprocessor = Preprocessor(columns, scaler, known, (least >= 0).tolist())
+        self.learnt = {
+            each.id or "": [
+                _digest(each.values[:8]),
+                _digest(each.values[-8:]),
+                float(each.times[-1]),
+            ]
+            for each in data.series
         }
 
-    def predict(self, engine: Engine, inputs: Source) -> list[Result]:
-        """The forecast that follows a history; with many series, one after another."""
-        history = self.read(inputs)
-        results, short = [], []
-        for series in history.series:
-            live = LiveForecast(self, self.forecaster(engine), replace(history, series=[series]))
-            results += live.forecast
-            short += [] if live.forecast else [series]
-        need = f"the model needs {self.config.data.lookback:,} rows of history (data.lookback)"
-        if not results:
-            raise SeqkitError(f"{need}, and there are {len(short[0].times):,}")
-        if short:
-            log.warning(f"{need}, so there is no forecast for {some([own.id for own in short])}")
-        return results
+    @cached_property
+    def _ridge_choice(self) -> Choice | None:
+        train, valid = map(self._whole_windows, self._parts)
+        return choose_ridge(train, valid) if len(train.origins) > 8 and len(valid.origins) else None
 
-    def stream(self, engine: Engine, history: Source, series: str | None = None) -> LiveForecast:
-        recording = None if history is None else self.read(history)
-        return LiveForecast(self, self.forecaster(engine), recording, series)
+    def _whole_windows(self, data: Recording) -> Windows:
+        windows = self.panel_of(data.series, self.config.output_steps).windows
+        spans = windows.spans.copy()
+        spans[:, 1] = np.maximum(spans[:, 1], spans[:, 0] + windows.lookback)
+        return replace(windows, spans=spans, partial=False)
 
-    def lines(
-        self, forecast: Array, scale: Array, times: Iterable[Any], id: str | None
-    ) -> list[Result]:
-        """A scaled forecast [horizon, targets] as results, in the data's own units."""
-        mean, spread = scale[:, : len(self.targets)]
-        bounds = np.stack([forecast, forecast - self.widths, forecast + self.widths], axis=1)
-        return [
-            ({} if id is None else {"id": id})
-            | {"step": step, "time": time}
-            | {
-                key: dict(zip(self.targets, row, strict=True))
-                for key, row in zip(_BOUNDS, rows, strict=True)
-            }
-            for step, (time, rows) in enumerate(
-                zip(times, (bounds * spread + mean).tolist(), strict=True), 1
+    # Forecasting.
+
+    def panel_of(self, series: Sequence[Series], horizon: int | None = None) -> Panel:
+        return self.preprocessor.panel(series, self.config, horizon or self.config.data.horizon)
+
+    def forecaster(self, engine: Engine | None, every_member: bool = False) -> Forecaster:
+        return Forecaster(self.config, engine, self.ridge, self.ensemble, self.noise, every_member)
+
+    def with_quantiles(self, panel: Panel, forecasts: Forecasts, levels: Sequence[float]) -> Array:
+        """[origins, 1 + levels, horizon, targets] in the data's units: the forecast, then each
+        quantile.
+        """
+        forecast, spreads = self.ensemble.blend(forecasts.members), forecasts.spreads
+        if not panel.windows.partial:  # past the trained horizon, errors grow as a random walk's do
+            spreads = (
+                spreads
+                * np.sqrt(
+                    np.maximum(np.arange(1, forecast.shape[1] + 1) / self.config.data.horizon, 1)
+                )[:, None]
             )
+        which, values = (
+            panel.windows.series_of(forecasts.origins),
+            panel.restored(forecast, forecasts.origins),
+        )
+        quantiles = self.intervals.quantiles(
+            values, spreads * panel.scales[which, None, 1:], levels
+        )
+        return np.concatenate(
+            [values[:, None], np.maximum(quantiles, panel.floors[which, None, None])], axis=1
+        )
+
+    def predict(  # type: ignore[override]
+        self,
+        engine: Engine,
+        inputs: Source,
+        future: Source = None,
+        horizon: int | None = None,
+        quantiles: Sequence[float] = (),
+    ) -> list[Result]:
+        """The forecast that follows a history; with many series, one after another."""
+        found = forecast_series(self, engine, self._history(inputs, future), horizon, quantiles)
+        return [result for results in found for result in results]
+
+    def plot(self, engine: Engine, inputs: Source, **options: Any) -> list[Plot]:
+        series, levels = (
+            self._history(inputs, options.get("future")),
+            sorted(options.get("quantiles", ())),
+        )
+        if len(series) > (most := max(1, _MOST_PLOTS // self.columns.targets)):
+            log.warning(f"the plot shows the first {most} of {len(series):,} series")
+        found = forecast_series(self, engine, series[:most], options.get("horizon"), levels)
+        band = (
+            f"{levels[0]:.0%} to {levels[-1]:.0%}"
+            if levels[1:]
+            else f"{self.config.data.interval:.0%} interval"
+        )
+        pairs = zip(series, found, strict=False)
+        return [
+            plot
+            for pair in pairs
+            for plot in figures.forecast_plots(self.target_names[:_MOST_PLOTS], *pair, band)
         ]
 
-    def details(self, engine: Engine, data: Recording) -> Iterator[Result]:
-        """Every rolling forecast. Its origin is the time, or row number, of the last row it saw."""
-        windows = self.windows(data)
-        for origins, forecasts in self.forecaster(engine).rolling(windows):
-            for origin, own, forecast in zip(
-                origins, windows.series_of(origins), forecasts, strict=True
-            ):
-                series, row = data.series[own], int(origin - windows.spans[own, 0])
-                rows = slice(row, row + windows.horizon)
-                seen, *times = series.clock.show(series.times[row - 1 : rows.stop])
-                truth = np.ma.masked_array(series.values[rows], ~series.observed[rows]).tolist()
-                lines = self.lines(forecast, self._scale(series), times, series.id)
-                for line, known in zip(lines, truth, strict=True):
-                    start = {"origin": row if seen is None else seen}
-                    yield start | line | {"truth": dict(zip(self.targets, known, strict=False))}
+    def embed(self, engine: Engine, inputs: Source) -> Sequence[Array]:
+        """Of each series' last window.
+
+        Where its targets are read apart, they stand side by side.
+        """
+        windows = self.panel_of(self.read(inputs).series, self.config.output_steps).windows
+        ends, known = (
+            windows.spans[:, 2],
+            windows.known_around(windows.spans[:, 2], windows.horizon),
+        )
+        given = {INPUTS: windows.past(ends)} | ({} if known is None else {"known": known})
+        (hidden,), _ = engine.run(given, [HIDDEN], None, None)
+        return [np.hstack(list(each)) for each in hidden.reshape(len(ends), -1, *hidden.shape[1:])]
+
+    def stream(self, engine: Engine, history: Source, series: str | None = None) -> LiveForecast:
+        return LiveForecast(self, engine, None if history is None else self.read(history), series)
 
     def read_inputs(self, path: Path) -> Iterator[Chunk]:
-        yield Chunk(self.read(path))
+        yield Chunk(path)
 
-    def sample_inputs(self, data: Recording) -> dict[str, list[float]]:
-        rows = max(data.series, key=lambda own: len(own.times)).values[-self.config.data.lookback :]
-        return dict(zip(self.columns.values, rows.T.tolist(), strict=True))
-
-    def suggest(self, data: Recording) -> list[str]:
-        return ["predict", "--input", "{data}"]
+    def _history(self, inputs: Source, future: Source) -> list[Series]:
+        return self.read(inputs, future).series if future is not None else self.read(inputs).series
 
     def describe(self, result: Result) -> str:
         where = " ".join(str(result[key]) for key in ("id", "time") if result.get(key) is not None)
@@ -255,16 +315,118 @@ class ForecastTask(Task[Recording]):
         )
         return f"+{result['step']:<3} {where}  {values}"
 
+    # Measuring.
+
+    def evaluate(self, engine: Engine, data: Recording) -> Metrics:
+        return evaluation.evaluate(self, engine, data)
+
+    def baselines(self, data: Recording) -> dict[str, Metrics]:
+        return evaluation.baselines(self, data)
+
+    def details(self, engine: Engine, data: Recording) -> Iterator[Result]:
+        return evaluation.details(self, engine, data)
+
     def figures(self, engine: Engine, data: Recording, metrics: Metrics) -> list[Figure]:
-        return forecast_figures(self, engine, data, metrics)
+        return figures.report_figures(self, engine, data, metrics)
+
+    def unseen(self, data: Recording) -> Recording | None:
+        later = []
+        for each in data.series:
+            start, end, time = (self.learnt or {}).get(each.id or "", (None, None, 0))
+            rows = int(np.searchsorted(each.times, time, "right"))
+            same = start == _digest(each.values[:8]) or end == _digest(
+                each.values[max(0, rows - 8) : rows]
+            )
+            later.append(replace(each, first=rows) if same else each)
+        return (
+            replace(data, series=later)
+            if len(self.panel_of(later).windows.origins) or not any(each.first for each in later)
+            else None
+        )
 
     def inspect(self, parts: Mapping[str, Recording]) -> dict[str, Any]:
-        train = parts["train"]
+        columns, train = self.columns, parts["train"]
+        short = [
+            each.id
+            for each in splitting.joined([*parts.values()]).series
+            if len(each) < self.least_history
+        ]
         return {
-            "targets": self.targets,
-            "input-only columns": self.columns.values[len(self.targets) :],
+            "targets": self.target_names,
+            "input-only columns": columns.values[columns.targets : columns.past],
+            "known columns": columns.values[columns.past :],
             "series": len(train.series),
-            "step": str(self.columns.calendar),
-            "windows": {name: len(self.windows(part).origins) for name, part in parts.items()},
+            "too short for the model": short,
+            "step": str(columns.calendar),
+            "season": self.config.data.season,
+            "lookback": self.config.data.lookback,
             **train.repairs,
         }
+
+    def sample_inputs(self, data: Recording) -> dict[str, list[Any]]:
+        rows = max(data.series, key=len).values[
+            -self.config.data.lookback - self.config.data.horizon :
+        ]
+        table = dict(zip(self.columns.values, rows.T.tolist(), strict=True))
+        for name, levels in self.columns.categories.items():
+            table[name] = [["", *(levels or ["yes"])][int(code)] for code in table[name]]
+        for name in self.target_names if self.columns.known else ():
+            table[name][-self.config.data.horizon :] = [None] * self.config.data.horizon
+        return table
+
+    # Serving and shipping.
+
+    def about(self) -> dict[str, Any]:
+        data, columns = self.config.data, self.columns
+        keys = [*columns.ids, *filter(None, [columns.time])]
+        shape = {"lookback": data.lookback, "horizon": data.horizon, "interval": data.interval}
+        return shape | {
+            "columns": columns.values,
+            "keys": keys,
+            "known": columns.values[columns.past :],
+        }
+
+    def rows_between_attempts(self) -> int:
+        return max(100, 5 * self.config.data.horizon)
+
+    def plan_attempt(self, streams: Sequence[Observed], learnt_up_to: int) -> Attempt | None:
+        return learning.plan_attempt(self, streams, learnt_up_to)
+
+    def is_better(self, copy: Metrics, live: Metrics) -> bool:
+        return bool(
+            copy["scaled_mse"] < _MARGIN * live["scaled_mse"]
+            and copy["scaled_mae"] < live["scaled_mae"]
+        )
+
+    def export_facts(self) -> dict[str, Any]:
+        data, zeros = self.config.data, np.zeros((1, *self.intervals.table.shape[1:]))
+        lower, upper = self.intervals.quantiles(
+            zeros, np.ones((1, 2, 1, 1)), ends_of(data.interval)
+        )[0]
+        return {
+            "columns": self.columns.values[: self.columns.past],
+            "targets": self.target_names,
+            "scaler": self.preprocessor.scaler.to_json(),
+            "widths": ((upper - lower) / 2).tolist()
+            if self.config.model.scaling == "series"
+            else None,
+            "members": export.exported_weights(self.config, self.ensemble),
+            "calendar": self.config.model.calendar,
+            "known": self.preprocessor.state()["known"],
+            **data.model_dump(include={"lookback", "horizon", "strategy", "interval"}),
+        }
+
+    def exported(self, graph: Any) -> None:
+        export.add_members(graph, self.config, self.ensemble, self.ridge)
+
+    @classmethod
+    def from_format_1(cls, saved: Saved) -> None:
+        migration.from_format_1(saved)
+
+    @classmethod
+    def weights_from_format_1(cls, saved: Saved) -> Mapping[str, Array]:
+        return migration.weights_from_format_1(saved)
+
+
+def _digest(values: Array) -> str:
+    return hashlib.blake2b(np.ascontiguousarray(values).data, digest_size=4).hexdigest()

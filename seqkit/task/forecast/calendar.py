@@ -34,7 +34,7 @@ class Calendar:
         zero, period, edges = self._cycle()
         cycles, offsets = np.divmod(times - zero, period)
         within: Array = np.interp(offsets, edges, np.arange(len(edges)))
-        return cycles * len(self.slots) + within
+        return np.asarray(cycles * len(self.slots) + within)
 
     def times(self, positions: Array) -> Array:
         if not self.slots:
@@ -58,7 +58,7 @@ class Calendar:
         days = len({slot // DAY for slot in self.slots}) or 7
         week = len(self.slots) or WEEK / self.step
         cycles = (week / days, week) if self.step <= DAY else (week * 52.18,)
-        return [round(own) for own in cycles if own >= 2]
+        return [round(cycle) for cycle in cycles if cycle >= 2]
 
     def __str__(self) -> str:
         if self.unit == "months":
@@ -66,7 +66,7 @@ class Calendar:
             return text + (f", {len(self.slots)} a year" if self.slots else "")
         if self.unit != "seconds":
             return f"{self.step:g}"
-        unit = next((own for own in ("d", "h", "min") if self.step % _SECONDS[own] == 0), "s")
+        unit = next((name for name in ("d", "h", "min") if self.step % _SECONDS[name] == 0), "s")
         text = f"{self.step / _SECONDS[unit]:g}{unit}"
         return text + (f", {len(self.slots)} a week" if self.slots else "")
 
@@ -119,7 +119,7 @@ def with_open_slots(calendar: Calendar, series: Sequence[Array]) -> Calendar:
         return calendar
     times = np.concatenate(series)
     offsets, counts = np.unique((times - zero) % period, return_counts=True)
-    spans = np.array([own[-1] - own[0] for own in series])
+    spans = np.array([times[-1] - times[0] for times in series])
     slots, cycles = offsets[counts > 0.02 * counts.max()], (spans // period).sum()
     if spans.max() < 2 * period:  # too short to have seen each slot twice
         if calendar.unit == "months" or spans.max() < 1.5 * DAY:

@@ -1,53 +1,60 @@
-"""What a forecaster learns from its validation errors: its trust in the network, and intervals."""
-
-from dataclasses import dataclass
+"""What a forecaster learns from rolling forecasts of its held-out rows: weights and intervals."""
 
 import numpy as np
 
 from seqkit.arrays import Array
-from seqkit.data.windows import Windows
-from seqkit.task.engine import Engine, State
-from seqkit.task.forecast.forecaster import Forecaster
-from seqkit.task.forecast.ridge import Ridge
+from seqkit.contract.ensemble import RECURRENT, Ensemble
+from seqkit.errors import SeqkitError
+from seqkit.task.forecast.forecaster import Forecasts
+from seqkit.task.forecast.preprocessing import Panel
+from seqkit.task.forecast.scoring import seasonal_changes
+from seqkit.task.forecast.settings import ForecastConfig
 
-_MOST_WINDOWS = 20_000
-_MOST_ERRORS = 20_000_000
-
-
-def best_trust(engine: Engine, skip: Ridge, windows: Windows) -> float:
-    """The least-squares weight of the network's departure from its linear skip."""
-    agreement = size = 0.0
-    forecaster = Forecaster(engine, windows.horizon, stateful=False)
-    for origins, forecast in forecaster.rolling(windows, _MOST_WINDOWS):
-        linear = skip(windows.past(origins))
-        missed = windows.future(origins) - linear
-        agreement += float(np.nansum((forecast - linear) * missed))
-        size += float(((forecast - linear)[~np.isnan(missed)] ** 2).sum())
-    return min(max(agreement / size, 0.0), 1.0) if size else 0.0
+_MOST_VALUES = 200_000
 
 
-@dataclass(frozen=True)
-class Blend(Engine):
-    """What a fully trusted network will give once it has only `trust` against its skip."""
-
-    engine: Engine
-    skip: Ridge
-    trust: float
-
-    def __call__(
-        self, inputs: Array, lengths: Array | None = None, state: State | None = None
-    ) -> tuple[Array, State]:
-        return self.trust * self.engine(inputs)[0] + (1 - self.trust) * self.skip(inputs), ()
-
-
-def conformal_widths(forecaster: Forecaster, windows: Windows, coverage: float) -> Array:
-    """[horizon, targets]: the half-widths that hold `coverage` of these errors, and of new ones."""
-    forecasts = forecaster.rolling(
-        windows, _MOST_ERRORS // (windows.horizon * windows.truth.shape[1])
+def usual_ensemble(config: ForecastConfig, rows: int, has_ridge: bool) -> Ensemble:
+    """The more rows there are to learn from, the more the network counts beside smoothing."""
+    model = config.model
+    smoothing = [name for name in ("ets", "theta") if getattr(model, name)]
+    network = float(np.clip(0.2 * np.log10(rows / 100), 0.03, 0.6)) if smoothing else 1.0
+    weights = {RECURRENT: network * model.recurrent}
+    weights |= (
+        {"ridge": network * (0.5 if smoothing else 1) * (model.linear != "none")}
+        if has_ridge
+        else {}
     )
-    errors = np.concatenate([forecast - windows.future(at) for at, forecast in forecasts])
-    ranked = np.sort(np.abs(errors), axis=0)  # NaN, for a value that was filled in, sorts last
-    counts = (~np.isnan(ranked)).sum(axis=0)
-    rank = np.clip(np.ceil((counts + 1) * coverage).astype(int), 1, np.maximum(counts, 1))
-    widths: Array = np.take_along_axis(ranked, rank[None] - 1, axis=0)[0]
-    return np.where(counts > 0, widths, 3.0).astype(np.float32)  # with no errors, three spreads
+    weights |= dict.fromkeys(smoothing, (1 - network) / max(1, len(smoothing)))
+    if not (total := sum(weights.values())):
+        raise SeqkitError(
+            "model.recurrent: it cannot be false without model.linear, model.ets or model.theta"
+        )
+    return Ensemble({name: weight / total for name, weight in weights.items()})
+
+
+def fit_ensemble(
+    usual: Ensemble, panel: Panel, forecasts: Forecasts, config: ForecastConfig
+) -> Ensemble:
+    """Errors count as in MASE where windows are scaled by themselves, and else as in the scaled
+    MSE.
+    """
+    windows, steps = panel.windows, config.output_steps
+    every = forecasts.members[:, 0, :steps].size // _MOST_VALUES + 1 | 1
+    origins, members = forecasts.origins[::every], forecasts.members[::every, :, :steps]
+    truth = windows.future(origins)[:, :steps]
+    counts = (~np.isnan(truth)).astype(np.float32)
+    if windows.partial:
+        units = seasonal_changes(panel) / panel.scales[:, 1]
+        counts /= np.where(units > 0, units, 1)[windows.series_of(origins), None].astype(np.float32)
+    power = 1 if windows.partial and config.train.loss == "mae" else 2
+    truth, held_out = np.nan_to_num(truth), np.maximum(windows.spans[:, 2] - windows.spans[:, 1], 0)
+    independent = float((2 * held_out / (steps + 1)).sum()) * truth.shape[2] ** 0.5
+
+    def loss(blended: Array) -> float:
+        error = np.mean(np.abs((blended - truth) * counts) ** power)
+        return float(independent * np.log(error + 1e-30) / power)
+
+    # Series share their luck, so even thousands of them leave the usual weights some say.
+    return usual.fit(
+        members, loss, 4 + 0.05 * independent if windows.partial else 0.05, average=True
+    )

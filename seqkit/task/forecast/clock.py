@@ -27,13 +27,15 @@ class Clock:
     def wall(self, times: Array) -> Array:
         """Seconds from 1970 on the wall clock."""
         if self.unit == "months":
-            return _dates_in(times, self.recent).astype(float) * DAY + (self.time_of_day or 0)
+            return np.asarray(
+                _dates_in(times, self.recent).astype(float) * DAY + (self.time_of_day or 0)
+            )
         if not self.in_utc:
             return times + (self.time_of_day or 0)
         days, which = np.unique(times // 3600, return_inverse=True)
         offsets = [datetime.fromtimestamp(hour * 3600, self.zone).utcoffset() for hour in days]
         shifted: Array = (
-            times + np.array([own.total_seconds() if own else 0 for own in offsets])[which]
+            times + np.array([offset.total_seconds() if offset else 0 for offset in offsets])[which]
         )
         return shifted
 
@@ -42,20 +44,23 @@ class Clock:
             return [None] * len(times)
         if self.unit == "number":
             numbers = map(_plain, times.tolist())
-            return [own if self.format == "{}" else self.format.format(own) for own in numbers]
+            return [
+                value if self.format == "{}" else self.format.format(value) for value in numbers
+            ]
         from seqkit.data.tables.times import COUNTED
 
         if self.format in COUNTED:
             unit, zero, *_ = COUNTED[self.format]
-            return [_plain(own) for own in ((self.wall(times) - zero) / unit).tolist()]
+            return [_plain(value) for value in ((self.wall(times) - zero) / unit).tolist()]
         if self.in_utc:
             moments = [
-                datetime.fromtimestamp(round(own, 4), UTC).astimezone(self.zone)
-                for own in times.tolist()
+                datetime.fromtimestamp(round(seconds, 4), UTC).astimezone(self.zone)
+                for seconds in times.tolist()
             ]
         else:
             moments = [
-                _EPOCH + timedelta(seconds=round(own, 4)) for own in self.wall(times).tolist()
+                _EPOCH + timedelta(seconds=round(seconds, 4))
+                for seconds in self.wall(times).tolist()
             ]
         return [self._spell(moment) for moment in moments]
 
@@ -79,7 +84,7 @@ def _dates_in(months: Array, recent: Array) -> Array:
     for half in np.unique(months % 1):
         examples = seen % 1 == half if (seen % 1 == half).any() else slice(None)
         known = (recent[examples] // DAY).astype("datetime64[D]")
-        fits = [(own == known).sum() for own in _day_rules(seen[examples], known)]
+        fits = [(days == known).sum() for days in _day_rules(seen[examples], known)]
         dates[months % 1 == half] = [*_day_rules(months[months % 1 == half], known)][
             np.argmax(fits)
         ]
@@ -97,7 +102,7 @@ def _day_rules(months: Array, known: Array) -> Iterator[Array]:
     ]
     yield from (last, *fixed)
     for roll in ("backward", "forward"):
-        yield from (np.busday_offset(own, 0, roll) for own in (last, start, *fixed))  # type: ignore[call-overload]
+        yield from (np.busday_offset(day, 0, roll) for day in (last, start, *fixed))
     weekday = np.arange(7) == (known[-1].astype(int) + 3) % 7
     yield np.busday_offset(start, days[-1] // 7, "forward", weekday)
     yield np.busday_offset(last, 0, "backward", weekday)

@@ -1,71 +1,104 @@
-"""A forecaster's part of a report."""
+"""A forecaster's pictures: for `--plot`, and for its report."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from seqkit.data.windows import WARM_UP
-from seqkit.task.base import Metrics
-from seqkit.task.engine import Engine
-from seqkit.task.figures import Figure, Line, Plot, Table
-from seqkit.task.forecast.series import Recording
+from seqkit.arrays import Array
+from seqkit.contract.engine import Engine
+from seqkit.contract.figures import Figure, Line, Plot, Table
+from seqkit.contract.parts import Metrics, Result
+from seqkit.errors import collecting_notices
+from seqkit.task.forecast.prediction import forecast_series
+from seqkit.task.forecast.series import Recording, Series
 
 if TYPE_CHECKING:
     from seqkit.task.forecast import ForecastTask
 
-_COLUMNS_SHOWN = 4
-_STEPS_SHOWN = 200
+_MOST_IN_REPORT = 24
+_SERIES_IN_REPORT = 6
 
 
-def forecast_figures(
+def forecast_plots(
+    names: Sequence[str],
+    series: Series,
+    results: Sequence[Result],
+    band: str,
+    truth: Array | None = None,
+) -> list[Plot]:
+    """For each target, the end of the history, and the forecast with its interval."""
+    shown = slice(-max(4 * len(results), 60), None)
+    past, ahead = (
+        _axis(series, series.times[shown]),
+        _axis(series, series.calendar.after(series.times[-1], len(results))),
+    )
+    plots = []
+    for i, name in enumerate(names):
+        history = np.where(series.observed[shown, i], series.values[shown, i], np.nan)
+        values, lower, upper = (
+            [series.values[-1, i], *(result[key][name] for result in results)]
+            for key in ("values", "lower", "upper")
+        )
+        lines = [
+            Line("history", past, history, style="k-"),
+            Line(f"forecast, {band}", np.append(past[-1], ahead), values, (lower, upper)),
+        ]
+        lines += (
+            []
+            if truth is None
+            else [Line("truth", np.append(past[-1], ahead), [values[0], *truth[:, i]], style="k:")]
+        )
+        plots.append(
+            Plot(
+                f"{series.id}: {name}" if series.id else name,
+                ""
+                if past.dtype.kind == "M"
+                else "time"
+                if series.calendar.unit == "number"
+                else "row",
+                name,
+                lines,
+            )
+        )
+    return plots
+
+
+def report_figures(
     task: "ForecastTask", engine: Engine, data: Recording, metrics: Metrics
 ) -> list[Figure]:
-    windows, horizon = task.windows(data), task.config.data.horizon
-    forecaster = task.forecaster(engine)
-    origins, errors = [], []
-    for own, forecast in forecaster.rolling(windows, most=2000):
-        origins.append(own)
-        errors.append(np.ma.masked_invalid((forecast - windows.future(own)) ** 2).mean(axis=(1, 2)))
-    at, error = np.concatenate(origins), np.ma.concatenate(errors).filled(np.nan)
-
-    # The last stretch of the last series, forecast one horizon after another.
-    series = data.series[windows.series_of(at[-1:])[0]]
-    end = len(series.values)
-    starts = np.arange(end - horizon, max(series.first, windows.lookback) - 1, -horizon)
-    starts = starts[: max(2, _STEPS_SHOWN // horizon)][::-1]
-    live = task.stream(engine, None, series.id)
-    lines = [
-        line
-        for done, start in zip(
-            [max(0, starts[0] - windows.lookback - WARM_UP), *starts], starts, strict=False
-        )
-        for line in live.extend(series.values[done:start])
-    ]
-    steps = np.arange(starts[0], end) - starts[0]
-
+    """The last forecast of the held-out rows, for series from the largest to the smallest."""
+    columns, names = task.columns, task.target_names
+    scored = sorted(
+        (each for each in data.series if len(each) > max(each.first, 1)),
+        key=lambda each: -np.abs(each.values[:, 0]).mean(),
+    )
+    count = min(len(scored), _SERIES_IN_REPORT, max(1, _MOST_IN_REPORT // len(names)))
     figures: list[Figure] = []
-    for i, name in enumerate(task.targets[:_COLUMNS_SHOWN]):
-        value, lower, upper = (
-            [x[key][name] for x in lines] for key in ("values", "lower", "upper")
+    for series in (scored[i] for i in np.linspace(0, len(scored) - 1, count).astype(int)):
+        cut = max(series.first, len(series) - task.config.data.horizon, 1)
+        history = replace(series.part(0, cut), future=series.values[cut:, columns.past :])
+        with collecting_notices():
+            (results,) = forecast_series(task, engine, [history], None, ())
+        figures += forecast_plots(
+            names[:_MOST_IN_REPORT],
+            history,
+            results,
+            f"{task.config.data.interval:.0%} interval",
+            series.values[cut:],
         )
-        truth = Line("truth", steps, series.values[starts[0] :, i], style="k-")
-        forecast_line = Line(
-            f"forecast, {task.config.data.interval:.0%} interval", steps, value, (lower, upper)
-        )
-        label = f"steps, with a new forecast every {horizon}"
-        figures.append(Plot(f"Forecast of {name}", label, name, [forecast_line, truth]))
-
-    by_step = Line(
-        "model", np.arange(1, horizon + 1), metrics["per_step"]["scaled_mse"], style=".-"
-    )
-    stretches = np.array_split(np.arange(len(at)), min(len(at), 100))
-    over_time = Line(
-        "model", [at[s[0]] - at[0] for s in stretches], [error[s].mean() for s in stretches]
-    )
-    by_column = [[name, *own.values()] for name, own in metrics["per_column"].items()]
+    by_step = metrics["per_step"]["scaled_mse"]
+    line = Line("model", np.arange(1, len(by_step) + 1), by_step, style=".-")
+    by_column = [[name, *each.values()] for name, each in metrics["per_column"].items()]
     return [
         *figures,
-        Plot("Error by step", "steps ahead", "scaled MSE", [by_step]),
-        Plot("Error over time", "rows from the first forecast", "scaled MSE", [over_time]),
+        *[Plot("Error by step", "steps ahead", "scaled MSE", [line])] * (len(by_step) > 1),
         Table("Per column", ["column", "MSE", "MAE"], by_column),
     ]
+
+
+def _axis(series: Series, times: Array) -> Array:
+    if series.calendar.unit in ("rows", "number"):
+        return times
+    return np.round(series.clock.wall(times) * 1000).astype("datetime64[ms]")

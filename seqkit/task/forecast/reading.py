@@ -12,7 +12,7 @@ import polars as pl
 from seqkit.arrays import Array
 from seqkit.data.files import Source
 from seqkit.errors import SeqkitError, log, on_lines, some
-from seqkit.task.forecast import grid
+from seqkit.task.forecast import grid, plausibility
 from seqkit.task.forecast.calendar import (
     DAY,
     Calendar,
@@ -98,8 +98,11 @@ class _Reader:
         placed = [self._place(group, common) for group in groups]
         self._check_repeats(groups, [times for _, _, times in placed], common)
         # Where no row means zero, a series without recent rows has still lasted as long as any.
-        given = ~np.isnan(self.rows.values[:, : self.targets]).all(axis=1)
-        ends = [own[2][given[group.rows]][-1:] for group, own in zip(groups, placed, strict=True)]
+        given = np.asarray(~np.isnan(self.rows.values[:, : self.targets]).all(axis=1))
+        ends = [
+            times[given[group.rows]][-1:]
+            for group, (_, _, times) in zip(groups, placed, strict=True)
+        ]
         end = (
             np.concatenate(ends).max(initial=-np.inf)
             if self.missing == "zero" and self.times
@@ -109,12 +112,13 @@ class _Reader:
             self._series(group, calendar, clock, times, end)
             for group, (calendar, clock, times) in zip(groups, placed, strict=True)
         )
-        series = [own for own in found if own]
+        series = [each for each in found if each]
         if not series:
             raise SeqkitError(
                 f"no rows have a value in each of {some(self.rows.columns.values, 20)}"
             )
-        self._check_gaps(series, common)
+        if self.times and self.repairs[FILLED] and not (self.missing or self.options.step):
+            plausibility.check_gaps(series, common)
         repairs = {what: count for what, count in self.repairs.items() if count}
         self._report(repairs, common)
         columns = self.trained or replace(self.rows.columns, calendar=common)
@@ -124,11 +128,12 @@ class _Reader:
         """Each id with its rows, in order of first appearance."""
         order = np.argsort(self.codes, kind="stable")
         groups = sorted(
-            np.split(order, np.flatnonzero(np.diff(self.codes[order])) + 1), key=lambda own: own[0]
+            np.split(order, np.flatnonzero(np.diff(self.codes[order])) + 1),
+            key=lambda rows: rows[0],
         )
         if self.rows.ids is None:
             return [(None, order)]
-        return list(zip(self.rows.ids.gather([own[0] for own in groups]), groups, strict=True))
+        return list(zip(self.rows.ids.gather([rows[0] for rows in groups]), groups, strict=True))
 
     def _in_order(self, id: str | None, rows: Array) -> _Group:
         if self.times is None:
@@ -157,9 +162,10 @@ class _Reader:
             return found
         longest = max(len(group.wall) for group in groups)
         length = {
-            own: own.step * (30.44 * DAY if own.unit == "months" else 1) for own in (found, trained)
+            each: each.step * (30.44 * DAY if each.unit == "months" else 1)
+            for each in (found, trained)
         }
-        ratio = length[found] / length[trained] if longest > 2 and not self.missing == "zero" else 1
+        ratio = length[found] / length[trained] if longest > 2 and self.missing != "zero" else 1
         unlike = ratio >= 2 or (
             ratio <= 0.5 and trained.unit == "months" and not self.options.repeats
         )
@@ -176,19 +182,19 @@ class _Reader:
         if not self.times.dated:
             return Calendar("number", step or usual_step(np.concatenate([*map(np.diff, walls)])))
         if in_months or (not step and is_monthly(walls)):
-            months = [np.unique(as_months(own)) for own in walls]
+            months = [np.unique(as_months(each)) for each in walls]
             plain = Calendar("months", step or usual_step(np.concatenate([*map(np.diff, months)])))
             return plain if step else with_open_slots(plain, months)
         steps = np.concatenate([np.diff(group.utc[:200_000]) for group in groups[:2000]])
-        if step or (self.options.repeats in ("sum", "mean") and _is_irregular(steps)):
+        if step or (self.options.repeats in ("sum", "mean") and plausibility.is_irregular(steps)):
             step = step or DAY
             walls = (
-                [np.unique(grid.start_of_step(own, Calendar("seconds", step))) for own in walls]
+                [np.unique(grid.start_of_step(each, Calendar("seconds", step))) for each in walls]
                 if self.options.repeats
                 else walls
             )
         elif (step := usual_step(steps)) >= 0.95 * DAY:
-            walls = [np.unique(_whole_days(own)) for own in walls]
+            walls = [np.unique(_whole_days(each)) for each in walls]
             step = max(DAY, usual_step(np.concatenate([*map(np.diff, walls)])))
         return with_open_slots(Calendar("seconds", step), walls)
 
@@ -198,20 +204,22 @@ class _Reader:
         jumps = np.diff(common.positions(times))
         free = self.times and not self.options.step and self.missing != "zero"
         if free and len(times) >= 8 and (np.abs(jumps - 1) > 0.2).any():
-            own = self._infer([group])
-            own_clock, own_times = self._times_on(group, own)
-            gaps = count_gaps(own, [np.unique(own_times)])
+            inferred = self._infer([group])
+            new_clock, new_times = self._times_on(group, inferred)
+            gaps = count_gaps(inferred, [np.unique(new_times)])
             # Steps that are nearly alike are resampled, and a trained model's step never shrinks.
-            alike = own.unit == common.unit and 0 < abs(np.log(own.step / common.step)) < 0.6
+            alike = (
+                inferred.unit == common.unit and 0 < abs(np.log(inferred.step / common.step)) < 0.6
+            )
             unsuited = alike or (
-                self.trained and own.unit == common.unit and own.step < common.step
+                self.trained and inferred.unit == common.unit and inferred.step < common.step
             )
             if (
                 not unsuited
                 and gaps * 2 < count_gaps(common, [np.unique(times)]) + (jumps == 0).sum()
                 and gaps <= len(times) / 10
             ):
-                return own, own_clock, own_times
+                return inferred, new_clock, new_times
         return common, clock, times
 
     def _times_on(self, group: _Group, calendar: Calendar) -> tuple[Clock, Array]:
@@ -243,7 +251,7 @@ class _Reader:
         if self.options.repeats or not self.times:
             return
         pairs = list(zip(groups, times, strict=True))
-        again = np.concatenate([group.rows[1:][np.diff(own) == 0] for group, own in pairs])
+        again = np.concatenate([group.rows[1:][np.diff(each) == 0] for group, each in pairs])
         share, daily = (
             len(again) / len(self.rows.lines),
             calendar.unit != "number" and (calendar.unit == "months" or calendar.step >= DAY),
@@ -258,8 +266,8 @@ class _Reader:
             and not daily
             and not self.options.step
             and not self.trained
-            and _is_irregular(steps)
-            and _is_like_orders(first)
+            and plausibility.is_irregular(steps)
+            and plausibility.is_like_orders(first)
         ):
             raise SeqkitError(
                 "the rows come at any time, like a log of orders. Set data.repeats to sum or mean, "
@@ -269,7 +277,8 @@ class _Reader:
             self.repairs["repeated times"] = len(again)
             lines = on_lines(sorted(self.rows.lines[again].tolist()))
             log.warning(
-                f"{self.rows.table.source}: a time comes again on {lines}; the last row of each is kept"
+                f"{self.rows.table.source}: a time comes again on {lines}; the last row of each is "
+                "kept"
             )
 
     def _advice(self) -> str:
@@ -284,11 +293,12 @@ class _Reader:
         self, group: _Group, calendar: Calendar, clock: Clock, times: Array, end: float
     ) -> Series | None:
         columns, values = self.rows.columns, self.rows.values[group.rows]
-        self._check_ends(times, calendar, self.rows.lines[group.rows])
+        if not self.missing:
+            plausibility.check_ends(times, calendar, self.rows.lines[group.rows])
         times, values = grid.merge_repeats(
             times, values, self.options.repeats or "last", self.targets
         )
-        awaited = np.isnan(values[:, : self.targets]).all(axis=1)
+        awaited = np.asarray(np.isnan(values[:, : self.targets]).all(axis=1))
         last_past = max(end, times[-1 - awaited[::-1].argmin()])  # later rows have no targets
         end = max(end, times[-1])
         times, values, between = grid.on_steps(times, values, calendar, end, self.missing == "zero")
@@ -308,7 +318,8 @@ class _Reader:
         if start == len(values):
             if group.id is not None:
                 log.warning(
-                    f"{self.rows.table.source}: skipped the series {group.id!r}, with an empty column"
+                    f"{self.rows.table.source}: skipped the series {group.id!r}, with an empty "
+                    "column"
                 )
             return None
         self.repairs["rows between steps"] += between
@@ -328,42 +339,6 @@ class _Reader:
         """Whether a column holds only 0 and 1, so that an empty cell means no."""
         head = self.rows.values[:10_000, column]
         return bool(np.isin(head[~np.isnan(head)], (0, 1)).all() and not np.isnan(head).all())
-
-    def _check_ends(self, times: Array, calendar: Calendar, lines: Array) -> None:
-        """A row or two far from all the others have a mistyped time."""
-        if self.missing or len(times) < 5:
-            return
-        jumps = np.diff(calendar.positions(times))
-        widest = int(jumps.argmax())
-        if jumps[widest] < 12 or 2 <= widest < len(jumps) - 2:
-            return
-        others = np.delete(jumps, widest)
-        years = np.diff(times[widest : widest + 2])[0] / {"seconds": 365 * DAY, "months": 12}.get(
-            calendar.unit, np.inf
-        )
-        if jumps[widest] > 10 * others.max() and (years > 0.9 or jumps[widest] > 2 * others.sum()):
-            raise SeqkitError(
-                f", line {abs(lines[widest + (widest >= 2)])}: this time is {jumps[widest]:,.0f} steps from "
-                "the other rows. Correct a mistyped time, or else set data.missing to previous or zero"
-            )
-
-    def _check_gaps(self, series: list[Series], calendar: Calendar) -> None:
-        """Sales that are never 0, with many days that have no row, are sales on the other days."""
-        if self.missing or self.options.step or not self.repairs[FILLED] or not self.times:
-            return
-        absent = np.concatenate([~own.observed.any(axis=1) for own in series])
-        seen = np.concatenate([own.values[own.observed[:, 0], 0] for own in series])
-        periods = calendar.unit == "months" or calendar.step >= DAY
-        outages = (np.diff(absent.astype(int)) == 1).sum()
-        low = [own.values[:, 0].min() <= 0.5 * np.median(own.values[:, 0]) for own in series]
-        like_sales = (
-            seen.min() > 0 and sum([periods, np.mean(low) >= 0.5, not (seen % 1).any()]) >= 2
-        )
-        if like_sales and outages >= 5 and absent.mean() > 0.06:
-            raise SeqkitError(
-                f"{absent.sum():,} of {len(absent):,} steps of {calendar} have no row, and no value is 0. "
-                "Set data.missing to zero if nothing happened then, or to previous if it was not measured"
-            )
 
     def _report(self, repairs: dict[str, int], calendar: Calendar) -> None:
         source, rows = self.rows.table.source, self.rows
@@ -386,14 +361,3 @@ def _whole_days(wall: Array) -> Array:
     """Midnight of each row's day. A time an hour off, as summer time makes it, keeps its day."""
     days: Array = np.round((wall - wall[-1] % DAY) / DAY) * DAY
     return days
-
-
-def _is_irregular(steps: Array) -> bool:
-    steps = steps[steps > 0]
-    return len(steps) > 20 and bool((np.abs(steps / np.median(steps) - 1) < 0.2).mean() < 0.3)
-
-
-def _is_like_orders(values: Array) -> bool:
-    """Positive amounts that have nothing to do with the one before, as readings have."""
-    values = values[~np.isnan(values)]
-    return len(values) > 20 and values.min() >= 0 and np.diff(values).var() >= 1.5 * values.var()

@@ -1,141 +1,188 @@
-"""Ridge regression from a window to its future: the baseline to beat, and a part of the model.
+"""Ridge regression from a window to its future: the baseline to beat, and a member of the ensemble.
 
 Its form (shared by the columns, one for each, or over all of them), the level that it subtracts
 and its penalty are chosen on validation data. All candidates come from the same few moments.
 """
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from seqkit.arrays import Array
-from seqkit.data.windows import Windows
+from seqkit.task.forecast.windows import Windows
+
+Form = Literal["shared", "each", "joint"]
 
 _PENALTIES = np.logspace(-6, 1, 8)  # for each window
+_LEVELS = ("last", "mean", "none")
 _MOST_WINDOWS = 100_000
-_MOST_JOINT_FEATURES = 1024
-_MOST_OWN_FITS = 32
+_MOST_FEATURES = 1024
+_MOST_APART = 32
 
 
 @dataclass(frozen=True)
 class Ridge:
-    weight: Array  # [1 or targets, rows, horizon]; if joint, [1, rows * columns, horizon * targets]
+    weight: (
+        Array  # [rows, horizon], or for `each` [targets, ...], or [rows, columns, horizon, targets]
+    )
     bias: Array  # [horizon, targets]
-    joint: bool
-    name: str = ""
-    unexplained: float = 1.0  # its validation error, as a share of the last value's
 
-    def state(self, key: str) -> dict[str, Any]:
-        form = {"joint": self.joint, "name": self.name}
-        return {key: form, f"{key}_weight": self.weight, f"{key}_bias": self.bias}
+    @property
+    def equation(self) -> str:
+        """For `einsum`, in numpy and in an exported graph alike."""
+        return {2: "brt,rh->bht", 3: "brt,trh->bht", 4: "brc,rcht->bht"}[self.weight.ndim]
 
-    @classmethod
-    def restore(cls, state: dict[str, Any], key: str) -> "Ridge":
-        return cls(state[f"{key}_weight"], state[f"{key}_bias"], **state[key])
+    @property
+    def reads(self) -> tuple[int, int]:
+        """How many of a window's last rows and first columns."""
+        shape = self.weight.shape
+        return shape[self.weight.ndim == 3], shape[1] if self.weight.ndim == 4 else self.bias.shape[
+            1
+        ]
 
     def __call__(self, past: Array) -> Array:
-        features = self.weight.shape[1]
-        if self.joint:
-            flat = past.reshape(len(past), -1)[:, -features:] @ self.weight[0]
-            forecast: Array = flat.reshape(-1, *self.bias.shape)
-        else:
-            own = np.ascontiguousarray(past[:, -features:, : self.bias.shape[1]].transpose(2, 0, 1))
-            forecast = (own @ self.weight).transpose(1, 2, 0)
-        return forecast + self.bias
-
-
-def fit_ridge(train: Windows, valid: Windows) -> Ridge:
-    candidates = [*_column_by_column(train, valid), *_joint(train, valid)]
-    error, ridge = min(candidates, key=lambda candidate: candidate[0])
-    naive = [
-        np.mean(
-            (valid.future(at, filled=True) - valid.values[at - 1, None, : ridge.bias.shape[1]]) ** 2
+        rows, columns = self.reads
+        # BLAS is worth its threads only for many windows. In training they would fight torch's.
+        product = np.einsum(
+            self.equation, past[:, -rows:, :columns], self.weight, optimize=len(past) > 128
         )
+        forecast: Array = product + self.bias
+        return forecast
+
+    def state(self) -> dict[str, Any]:
+        return {"ridge_weight": self.weight, "ridge_bias": self.bias}
+
+    @classmethod
+    def restore(cls, state: Mapping[str, Any]) -> "Ridge | None":
+        return cls(state["ridge_weight"], state["ridge_bias"]) if "ridge_weight" in state else None
+
+
+class Choice(NamedTuple):
+    error: float
+    form: Form
+    level: str
+    penalties: Sequence[float]
+    ridge: Ridge
+    unexplained: float = 1.0  # its validation error, as a share of the last value's
+
+
+def choose_ridge(train: Windows, valid: Windows, most: int = _MOST_WINDOWS) -> Choice:
+    """Both need whole windows."""
+    best = min(_candidates(train, valid, most), key=lambda choice: choice.error)
+    naive = [
+        np.mean((valid.future(at, True) - valid.values[at - 1, None, : valid.truth.shape[1]]) ** 2)
         for at in valid.chunks(2000)
     ]
-    return replace(ridge, unexplained=error / max(float(np.mean(naive)), 1e-12))
+    return best._replace(unexplained=best.error / max(float(np.mean(naive)), 1e-12))
 
 
-def _column_by_column(train: Windows, valid: Windows) -> Iterator[tuple[float, Ridge]]:
-    rows, horizon, targets = train.lookback, train.horizon, train.truth.shape[1]
-    apart = 1 < targets <= _MOST_OWN_FITS
-
-    def samples(past: Array, future: Array) -> Array:
-        own = np.concatenate([past[..., :targets], future], axis=1).transpose(2, 0, 1)
-        return own if apart else own.reshape(1, -1, rows + horizon)
-
-    most = _MOST_WINDOWS if targets <= _MOST_OWN_FITS else _MOST_WINDOWS * 10 // targets
-    fitting, judging = (_moments(part, samples, most) for part in (train, valid))
-    columns = np.zeros(rows, int), np.zeros(horizon, int)
-    error, weight, level = _best(fitting.mean(axis=0), judging.mean(axis=0), *columns)
-    bias = np.repeat(weight[0, :, None], targets, axis=1)
-    yield error, _ridge(weight[None, 1:], bias, False, f"shared, {level}")
-    if apart:
-        fits = [_best(*own, *columns, [level]) for own in zip(fitting, judging, strict=True)]
-        weights = np.stack([fit[1] for fit in fits])
-        error = float(np.mean([fit[0] for fit in fits]))
-        yield error, _ridge(weights[:, 1:], weights[:, 0].T, False, f"each column, {level}")
+def refit_ridge(choice: Choice, windows: Windows) -> Ridge:
+    """The same form and penalty, on other rows."""
+    moments = _moments(windows, choice.form, _MOST_WINDOWS)
+    weights = [
+        next(_solutions(group, windows, choice.form, choice.level, [penalty]))
+        for group, penalty in zip(moments, choice.penalties, strict=True)
+    ]
+    return _as_ridge(weights, windows, choice.form)
 
 
-def _joint(train: Windows, valid: Windows) -> Iterator[tuple[float, Ridge]]:
-    width, horizon, targets = train.values.shape[1], train.horizon, train.truth.shape[1]
-    rows = min(train.lookback, _MOST_JOINT_FEATURES // width)
-    if width == 1 or not rows or horizon * targets > 4 * _MOST_JOINT_FEATURES:
-        return
+def _candidates(train: Windows, valid: Windows, most: int) -> Iterator[Choice]:
+    def best_of(fitting: Array, judging: Array, form: Form, level: str) -> Choice:
+        fits = []
+        for group, check in zip(fitting, judging, strict=True):
+            weights = [*_solutions(group, train, form, level, _PENALTIES.tolist())]
+            errors = [_error(weight, check) for weight in weights]
+            fits.append((min(errors), _PENALTIES[np.argmin(errors)], weights[np.argmin(errors)]))
+        errors, penalties, weights = map(list, zip(*fits, strict=True))
+        return Choice(
+            float(np.mean(errors)), form, level, penalties, _as_ridge(weights, train, form)
+        )
 
-    def samples(past: Array, future: Array) -> Array:
-        return np.hstack([part.reshape(len(past), -1) for part in (past[:, -rows:], future)])[None]
+    width, targets = train.values.shape[1], train.truth.shape[1]
+    form: Form = "each" if 1 < targets <= _MOST_APART else "shared"
+    apart = [
+        _moments(part, form, most if targets <= _MOST_APART else most * 10 // targets + 1)
+        for part in (train, valid)
+    ]
+    pooled = [moments.mean(axis=0, keepdims=True) for moments in apart]
+    shared = min(
+        (best_of(pooled[0], pooled[1], "shared", level) for level in _LEVELS),
+        key=lambda each: each.error,
+    )
+    yield shared
+    if form == "each":
+        yield best_of(apart[0], apart[1], form, shared.level)
+    if 1 < width <= _MOST_FEATURES and train.horizon * targets <= 4 * _MOST_FEATURES:
+        fitting, judging = (_moments(part, "joint", most) for part in (train, valid))
+        yield from (best_of(fitting, judging, "joint", level) for level in _LEVELS)
 
-    fitting, judging = (_moments(part, samples, _MOST_WINDOWS)[0] for part in (train, valid))
-    columns = np.tile(np.arange(width), rows), np.tile(np.arange(targets), horizon)
-    error, weight, level = _best(fitting, judging, *columns)
-    yield error, _ridge(weight[None, 1:], weight[0].reshape(horizon, -1), True, f"joint, {level}")
+
+def _shape(windows: Windows, form: Form) -> tuple[int, int, int]:
+    """The rows and columns that one regression reads, and the targets that it forecasts."""
+    width, targets = (
+        (windows.values.shape[1], windows.truth.shape[1]) if form == "joint" else (1, 1)
+    )
+    return min(windows.lookback, _MOST_FEATURES // width), width, targets
 
 
-def _ridge(weight: Array, bias: Array, joint: bool, name: str) -> Ridge:
-    return Ridge(weight.astype(np.float32), bias.astype(np.float32), joint, name)
-
-
-def _moments(windows: Windows, samples: Callable[[Array, Array], Array], most: int) -> Array:
-    """For each group of samples z = [1, past, future], the mean of z z'."""
-    total, count = np.zeros(1), 0
-    chunks = windows.chunks(most)
-    for i in range(0, len(chunks), 4):
-        origins = np.concatenate(chunks[i : i + 4])
-        given = samples(windows.past(origins), windows.future(origins, filled=True))
+def _moments(windows: Windows, form: Form, most: int) -> Array:
+    """For each regression, the mean of z z' over its samples z = [1, past, future]."""
+    total, count, rows = np.zeros(1), 0, _shape(windows, form)[0]
+    origins = np.concatenate(windows.chunks(most))
+    size = max(1, 2**21 // ((rows + windows.horizon) * windows.values.shape[1]))
+    for at in np.split(origins, range(size, len(origins), size)):
+        past, future = windows.past(at, rows), windows.future(at, filled=True)
+        if form == "joint":
+            given = np.hstack([part.reshape(len(at), -1) for part in (past, future)])[None]
+        else:
+            given = np.concatenate([past[..., : future.shape[2]], future], axis=1).transpose(
+                2, 0, 1
+            )
+            given = given if form == "each" else given.reshape(1, -1, given.shape[2])
         z = np.concatenate([np.ones((*given.shape[:2], 1)), given], axis=2)
-        total, count = total + np.stack([own.T @ own for own in z]), count + z.shape[1]
+        total, count = total + np.stack([group.T @ group for group in z]), count + z.shape[1]
     return total / count
 
 
-def _best(
-    fitting: Array,
-    judging: Array,
-    past_columns: Array,
-    future_columns: Array,
-    levels: tuple[str, ...] | list[str] = ("last", "mean", "none"),
-) -> tuple[float, Array, str]:
-    """The least validation error, its weights on the raw [1, past], and the level it subtracts."""
-    size, width = 1 + len(past_columns), past_columns.max() + 1
-    xx, xy = fitting[:size, :size], fitting[:size, size:]
-    found: list[tuple[float, Array, str]] = []
-    for level in levels:
-        reads = np.zeros((size, width))  # each column's level, as weights on [1, past]
-        if level == "last":
-            reads[-width:] = np.eye(width)
-        elif level == "mean":
-            reads[1:] = np.eye(width)[past_columns] * width / len(past_columns)
-        centre = np.eye(size)
-        centre[:, 1:] -= reads[:, past_columns]
-        restore = reads[:, future_columns]
-        spectrum, basis = np.linalg.eigh(centre.T @ xx @ centre)
-        basis = centre @ basis
-        target = basis.T @ (xy - xx @ restore)
-        for penalty in _PENALTIES:
-            weight = basis @ (target / (spectrum[:, None] + penalty)) + restore
-            cross = weight * (judging[:size, :size] @ weight - 2 * judging[:size, size:])
-            error = (cross.sum() + np.trace(judging[size:, size:])) / len(future_columns)
-            found = [min([*found, (float(error), weight, level)], key=lambda fit: fit[0])]
-    return found[0]
+def _solutions(
+    moments: Array, windows: Windows, form: Form, level: str, penalties: Sequence[float]
+) -> Iterator[Array]:
+    """For each penalty, the weights on the raw [1, past] of a fit that first subtracts this
+    level.
+    """
+    rows, width, targets = _shape(windows, form)
+    past_columns, size = np.tile(np.arange(width), rows), 1 + rows * width
+    xx, xy = moments[:size, :size], moments[:size, size:]
+    reads = np.zeros((size, width))  # each column's level, as weights on [1, past]
+    if level == "last":
+        reads[-width:] = np.eye(width)
+    elif level == "mean":
+        reads[1:] = np.eye(width)[past_columns] / rows
+    centre = np.eye(size)
+    centre[:, 1:] -= reads[:, past_columns]
+    restore = reads[:, np.tile(np.arange(targets), windows.horizon)]
+    spectrum, basis = np.linalg.eigh(centre.T @ xx @ centre)
+    basis = centre @ basis
+    target = basis.T @ (xy - xx @ restore)
+    return (basis @ (target / (spectrum[:, None] + penalty)) + restore for penalty in penalties)
+
+
+def _error(weight: Array, moments: Array) -> float:
+    size = len(weight)
+    cross = weight * (moments[:size, :size] @ weight - 2 * moments[:size, size:])
+    return float(cross.sum() + np.trace(moments[size:, size:])) / len(weight.T)
+
+
+def _as_ridge(weights: Sequence[Array], windows: Windows, form: Form) -> Ridge:
+    stacked, shape = np.stack(weights).astype(np.float32), (windows.horizon, windows.truth.shape[1])
+    if form == "joint":
+        return Ridge(
+            stacked[0, 1:].reshape(-1, windows.values.shape[1], *shape),
+            stacked[0, 0].reshape(shape),
+        )
+    return Ridge(
+        stacked[:, 1:] if form == "each" else stacked[0, 1:],
+        np.broadcast_to(stacked[:, 0].T, shape).copy(),
+    )

@@ -35,7 +35,7 @@ class Columns:
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Columns":
         calendar = saved["calendar"] | {"slots": tuple(saved["calendar"]["slots"])}
-        return cls(**saved | {"calendar": Calendar(**calendar)})
+        return replace(cls(**saved), calendar=Calendar(**calendar))
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,10 @@
-"""A forecaster's settings, and their defaults for data of a given size."""
+"""A forecaster's settings."""
 
-import math
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from seqkit.config import Config, Count, DataConfig, ModelConfig, Positive, Settings, TrainConfig
+from seqkit.config import Config, Count, DataConfig, ModelConfig, Positive, Share, TrainConfig
 from seqkit.task.forecast.calendar import parse_step
 
 
@@ -24,12 +23,23 @@ class ForecastData(DataConfig):
     season: Count | None = None
     interval: Annotated[float, Field(gt=0, lt=1)] = 0.9
 
+    UNUSED_IN_READING: ClassVar = {"lookback", "season"}
+    READING: ClassVar = {*DataConfig.READING, "missing", "repeats"}
+
     @field_validator("id", "targets", "inputs", "known", mode="before")
     @classmethod
     def _one_or_many(cls, names: Any, info: ValidationInfo) -> Any:
         if isinstance(names, str | int):
             return [name.strip() for name in str(names).split(",")]
         return [] if names is None and info.field_name != "targets" else names
+
+    @field_validator("group")
+    @classmethod
+    def _split_by_time(cls, group: str | None) -> None:
+        if group:
+            raise ValueError(
+                "series are split by time; data.id names the column that tells them apart"
+            )
 
     @field_validator("step")
     @classmethod
@@ -39,14 +49,24 @@ class ForecastData(DataConfig):
 
 
 class ForecastModel(ModelConfig):
+    cell: str = "gru"
+    stateful: bool = False
+    scaling: Literal["series", "window"] = "series"
     segment: Count | None = None
     columns: Literal["together", "apart"] = "together"
-    relative: bool = False
-    linear: Literal["none", "residual", "blend"] = "none"
+    relative: bool = True
+    calendar: list[Literal["hour", "weekday", "month"]] = Field(default_factory=list)
+    linear: Literal["none", "residual", "blend"] = "blend"
+    ets: bool = False
+    theta: bool = False
 
 
 class ForecastTraining(TrainConfig):
     loss: Literal["mse", "mae"] = "mse"
+    lr: Positive = 0.003
+    warmup: Share = 0.05
+    decay: Literal["none", "linear", "cosine"] = "linear"
+    weight_decay: Annotated[float, Field(ge=0)] = 0.05
 
 
 class ForecastConfig(Config):
@@ -54,48 +74,38 @@ class ForecastConfig(Config):
     model: ForecastModel = Field(default_factory=ForecastModel)
     train: ForecastTraining = Field(default_factory=ForecastTraining)
 
+    WORTH_SHOWING: ClassVar = ("data.horizon", "data.known", "data.interval")
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        model, data = self.model, self.data
+        if self.stateful:
+            conflicts = {
+                "model.bidirectional": model.bidirectional,
+                "model.segment": model.segment,
+                "model.columns: apart": model.columns == "apart",
+                "model.linear: residual": model.linear == "residual",
+                "model.scaling: window": model.scaling == "window",
+                "data.known": data.known,
+            }
+            for key in filter(conflicts.get, conflicts):
+                raise ValueError(
+                    f"{key} does not fit a stateful forecaster, which reads row after row"
+                )
+        if "sampling" in self.train.model_fields_set and self.stateful != (
+            self.train.sampling == "sequential"
+        ):
+            raise ValueError("model.stateful and train.sampling: sequential go together")
+        if model.scaling == "window" and model.linear == "residual":
+            raise ValueError("model.linear: residual needs model.scaling: series")
+        return self
+
     @property
     def stateful(self) -> bool:
-        return self.train.sampling == "sequential"
+        given = "stateful" in self.model.model_fields_set
+        return self.model.stateful if given else self.train.sampling == "sequential"
 
     @property
-    def reach(self) -> int:
-        """How many steps the network forecasts in one go."""
+    def output_steps(self) -> int:
+        """How many steps the model forecasts in one go."""
         return self.data.horizon if self.data.strategy == "direct" else 1
-
-
-def forecast_defaults(
-    config: ForecastConfig, windows: int, targets: int, related: bool, linear: bool
-) -> Settings:
-    """`related`: the columns tell about each other. `linear`: ridge leaves little unexplained."""
-    train: Settings = {"lr": 0.003, "warmup": 0.05, "decay": "linear", "weight_decay": 0.05}
-    lookback = config.data.lookback
-    if config.stateful:
-        bptt = min(max(lookback, 16), 64, max(1, windows // 4))
-        batch_size = min(max(windows // (30 * bptt), 1), 64)
-        epochs = min(max(round(1500 * batch_size * bptt / windows), 2), 100)
-        train |= {"bptt": bptt, "batch_size": batch_size, "epochs": epochs, "patience": 10}
-        return {"model": {"cell": "gru", "relative": True}, "train": train}
-
-    # Where little but nonlinearity is left to learn, the network corrects ridge. On noisy data
-    # it does better with a forecast of its own, robustly trained, which is blended with ridge's.
-    sequences = 1 if related else targets
-    batch_size = max(16, min(256 // sequences, 2 ** round(math.log2(max(windows, 1)) / 2)))
-    return {
-        "model": {
-            "cell": "gru",
-            "hidden": 128 if linear or windows * sequences < 20_000 else 256,
-            "segment": max(1, lookback // 30, min(lookback // 8, 12)),
-            "columns": "together" if related else "apart",
-            "relative": not linear,
-            "linear": "residual" if linear else "blend",
-            "dropout": 0.1 if linear else 0.4,
-        },
-        "train": train
-        | {
-            "loss": "mse" if linear else "mae",
-            "lr": 0.003 if windows < 3000 else 0.001,
-            "batch_size": batch_size,
-            "epochs": min(max(round(850 * batch_size / windows), 1), 8 if windows > 3000 else 40),
-        },
-    }

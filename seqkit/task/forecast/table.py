@@ -48,9 +48,12 @@ class Rows:
 def read_rows(
     source: Source, options: ForecastData, trained: Columns | None, future: bool = False
 ) -> Rows:
-    """Read for training or, by the `trained` columns, for a model. A `future` has known ones alone."""
+    """Read for training or, by the `trained` columns, for a model.
+
+    A `future` has known ones alone.
+    """
     expected = [options.time, *options.id, *(options.targets or []), *roles.TIME_NAMES]
-    table = open_table(source, options, expected + (trained.table if trained else []), "numbers")
+    table = open_table(source, options, [*expected, *(trained.table if trained else ())], "numbers")
     limits.check(len(table.names) - 3, limits.SERIES_INPUTS, f"{table.source}: columns")
     columns = trained or _choose_columns(table, options)
     limits.check(len(columns.values), limits.SERIES_INPUTS, f"{table.source}: columns")
@@ -128,7 +131,9 @@ def _prepare_for(table: Table, trained: Columns) -> None:
     if not table.has_header:
         timed = [trained.time or "time", *trained.values]
         fitting = [
-            own for own in (trained.values, trained.table, timed) if len(own) == len(table.names)
+            header
+            for header in (trained.values, trained.table, timed)
+            if len(header) == len(table.names)
         ]
         if not fitting:
             raise SeqkitError(

@@ -1,0 +1,1 @@
+"""Inputs as named arrays: text, and frames of numbers. No torch."""

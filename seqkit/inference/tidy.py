@@ -1,0 +1,118 @@
+"""Results as flat rows, for files and data frames, and as a picture in a notebook."""
+
+import functools
+import re
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Self
+
+from seqkit.contract.abilities import Plotting
+from seqkit.contract.figures import Figure, Table
+from seqkit.contract.parts import Result
+
+if TYPE_CHECKING:
+    from seqkit.inference.model import Model
+
+_SHOWN_ROWS = 12
+
+
+def flat(result: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """A result as columns: `top_1_label`, `lower_roll`. Other lists stay as they are."""
+    cells: dict[str, Any] = {}
+    for key, value in result.items():
+        if isinstance(value, dict):
+            cells |= flat(value, f"{prefix}{key}_")
+        elif key == "top" and isinstance(value, list) and all(type(each) is dict for each in value):
+            for rank, entry in enumerate(value, 1):
+                cells.update(zip(_ranked_names(prefix, rank, *entry), entry.values(), strict=True))
+        else:
+            cells[f"{prefix}{key}"] = value
+    return cells
+
+
+@functools.lru_cache(1024)
+def _ranked_names(prefix: str, rank: int, *keys: str) -> list[str]:
+    return [f"{prefix}top_{rank}_{key}" for key in keys]
+
+
+def results_frame(results: list[Result], inputs: Any, row_for_each_input: bool) -> Any:
+    """A pandas frame keeps the inputs' index. Times in ISO 8601 become dates."""
+    rows = [*map(flat, results)]
+    columns = {
+        name: [row.get(name) for row in rows]
+        for name in dict.fromkeys(key for row in rows for key in row)
+    }
+    first = str(columns.get("time", [None])[0])
+    dated = re.match(r"\d{4}-\d\d-\d\d", first)
+    if type(inputs).__module__.partition(".")[0] == "pandas":
+        import pandas as pd
+
+        frame = pd.DataFrame(
+            columns, inputs.index if row_for_each_input and len(inputs) == len(rows) else None
+        )
+        if dated:
+            zones = [
+                getattr(each, "tz", None)
+                for each in (
+                    inputs.index,
+                    *getattr(inputs, "dtypes" if inputs.ndim == 2 else "none", ()),
+                )
+            ]
+            frame["time"] = pd.to_datetime(frame["time"], format="ISO8601", utc=_has_offset(first))
+            frame["time"] = (
+                frame["time"].dt.tz_convert(next(filter(None, zones)))
+                if any(zones)
+                else frame["time"]
+            )
+        return frame
+    import polars as pl
+
+    table = pl.DataFrame(columns, strict=False)
+    if not dated:
+        return table
+    zone = next(
+        filter(None, (getattr(each, "time_zone", None) for each in getattr(inputs, "dtypes", ()))),
+        "UTC",
+    )
+    times = pl.col("time").str
+    return table.with_columns(
+        times.to_date()
+        if len(first) == 10
+        else times.to_datetime(time_zone=zone if _has_offset(first) else None)
+    )
+
+
+def _has_offset(time: str) -> bool:
+    return re.search(r"T.*[+-]\d\d:\d\d$", time) is not None
+
+
+class Results(list[Result]):
+    """A list that shows itself in a notebook: as a table and, where the task draws them, as
+    plots.
+    """
+
+    _asked: "tuple[Model, Any, Mapping[str, Any]] | None" = None
+
+    def of(self, model: "Model", inputs: Any, options: Mapping[str, Any]) -> Self:
+        self._asked = model, inputs, options
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(self),)
+
+    def _repr_html_(self) -> str:
+        from seqkit.report.pages import fragment
+
+        rows = [*map(flat, self[:_SHOWN_ROWS])]
+        names = [*dict.fromkeys(key for row in rows for key in row)]
+        title = (
+            f"The first {len(rows)} of {len(self):,} results"
+            if len(self) > len(rows)
+            else "Results"
+        )
+        figures: list[Figure] = [Table(title, names, [[*map(row.get, names)] for row in rows])]
+        if self._asked and isinstance(task := self._asked[0].task, Plotting):
+            figures = [
+                *task.plot(self._asked[0].engine, self._asked[1], **self._asked[2])[:4],
+                *figures,
+            ]
+        return fragment("", [], figures)

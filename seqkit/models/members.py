@@ -1,0 +1,93 @@
+"""Classical methods as modules, so that they run, and are exported, with the network."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from seqkit.arrays import Array
+from seqkit.data.batch import IGNORE, INPUTS
+from seqkit.data.examples import Examples
+
+Product = Callable[[Tensor], Tensor]
+
+
+class Member(nn.Module):
+    """It has buffers and no parameters: `fit` works them out, and gradients never touch them."""
+
+    reads: tuple[str, ...] = (INPUTS,)
+
+    def fit(self, data: Examples, targets: Array) -> None:
+        """Learn from these examples, on top of what the buffers hold."""
+        raise NotImplementedError
+
+    def forward(self, lengths: Tensor, *inputs: Tensor) -> Tensor:
+        """Scores [batch, outputs]."""
+        raise NotImplementedError
+
+
+def some_rows(data: Examples, targets: Array, name: str, most_steps: float) -> Array:
+    """The rows to fit to: all that have a target or, of very much data, a random part."""
+    rows = (
+        np.flatnonzero(targets != IGNORE) if targets.dtype.kind == "i" else np.arange(len(targets))
+    )
+    rows = np.random.default_rng(0).permutation(rows)
+    steps = data.named_inputs[name].lengths[rows].cumsum()
+    return np.sort(rows[: max(2, np.searchsorted(steps, most_steps, "right"))])
+
+
+def as_columns(targets: Array, outputs: int, loss: str) -> Tensor:
+    """Targets [rows, outputs] for a linear model: numbers as they are, and labels as 1 or -1."""
+    given = torch.from_numpy(targets)
+    if loss == "cross_entropy":
+        given = nn.functional.one_hot(given.long(), outputs)
+    given = given.float().reshape(len(given), -1)
+    return given if loss == "squared" else 2 * given - 1
+
+
+def widened(table: Tensor, outputs: int) -> Tensor:
+    """The table with columns of zeros for labels that are new."""
+    return nn.functional.pad(table.float(), (0, outputs - table.shape[-1]))
+
+
+def solve_linear(
+    times: Product,
+    times_transposed: Product,
+    start: Tensor,
+    targets: Tensor,
+    cost: Tensor,
+    hinge: bool,
+) -> Tensor:
+    """The weights w that minimise |w|²/2 plus `cost` times the squared errors of start + X w.
+
+    With `hinge` a score past its target is no error, which makes it a linear SVM. X is given by
+    its products. Each column is a problem of its own, solved by conjugate gradients.
+    """
+
+    def errors(scores: Tensor) -> Tensor:
+        misses = scores - targets
+        return misses * (misses * targets < 0) if hinge else misses
+
+    scores = start.clone()
+    gradient = times_transposed(2 * cost * errors(scores))
+    weights, direction = torch.zeros_like(gradient), -gradient
+    first = size = torch.linalg.vecdot(gradient, gradient, dim=0)
+    for _ in range(60):
+        change, step = times(direction), torch.zeros_like(size)
+        along, length = (
+            torch.linalg.vecdot(each, direction, dim=0) for each in (weights, direction)
+        )
+        for _ in range(2 if hinge else 1):  # Newton's method along the line
+            wrong = errors(torch.addcmul(scores, change, step))
+            slope = along + step * length + (2 * cost * wrong * change).sum(0)
+            step -= slope / (length + (2 * cost * change.square() * (wrong != 0)).sum(0) + 1e-20)
+        weights.addcmul_(direction, step)
+        scores.addcmul_(change, step)
+        before, gradient = gradient, times_transposed(2 * cost * errors(scores)).add_(weights)
+        last, size = size, torch.linalg.vecdot(gradient, gradient, dim=0)
+        if size.sum() <= 1e-6 * first.sum():
+            break
+        turn = (size - torch.linalg.vecdot(gradient, before, dim=0)) / (last + 1e-20)
+        direction.mul_(turn.clamp(min=0)).sub_(gradient)
+    return weights

@@ -1,0 +1,66 @@
+task: classify
+data:
+  encoding: utf-8
+  separator: null
+  header: null
+  decimal: null
+  day_first: null
+  text: null
+  label: null
+  path: null
+  valid_path: null
+  test_path: null
+  download: null
+  split:
+  - 0.8
+  - 0.1
+  - 0.1
+  seed: 0
+  unit: word
+  min_count: 1
+  keep_case: false
+model:
+  cell: lstm
+  hidden: 4
+  layers: 1
+  bidirectional: true
+  bias: true
+  activation: tanh
+  dropout: 0.3
+  weight_dropout: 0.0
+  pooling: max
+  input: embedding
+  embedding: 4
+  token_dropout: 0.08
+  boundaries: true
+  ngrams: 2
+  markov: 1
+train:
+  epochs: 2
+  batch_size: 16
+  micro_batches: 1
+  sampling: shuffled
+  bptt: 64
+  optimizer: muon
+  lr: 0.01
+  momentum: 0.0
+  weight_decay: 0.1
+  adam_boost: 1.0
+  adam_decay: true
+  warmup: 0.1
+  decay: linear
+  clip: 1.0
+  monitor: accuracy
+  patience: null
+  max_seconds: null
+  init_from: null
+  seed: 0
+  threads: 1
+  processes: 1
+  precision: auto
+  device: auto
+  tensorboard: false
+  label_smoothing: 0.02
+  balance: 0.25
+  calibrate: true
+report: false

@@ -1,0 +1,68 @@
+task: forecast
+data:
+  encoding: utf-8
+  separator: null
+  header: null
+  decimal: null
+  day_first: null
+  text: null
+  label: null
+  path: null
+  valid_path: null
+  test_path: null
+  download: null
+  split:
+  - 0.8
+  - 0.1
+  - 0.1
+  seed: 0
+  time: null
+  id: null
+  targets: null
+  inputs: []
+  step: null
+  lookback: 8
+  horizon: 2
+  strategy: direct
+  season: 12
+  interval: 0.9
+model:
+  cell: gru
+  hidden: 4
+  layers: 1
+  bidirectional: false
+  bias: true
+  activation: tanh
+  dropout: 0.1
+  weight_dropout: 0.0
+  segment: 1
+  columns: apart
+  relative: true
+  linear: blend
+train:
+  epochs: 20
+  batch_size: 16
+  micro_batches: 1
+  sampling: shuffled
+  bptt: 64
+  optimizer: adamw
+  lr: 0.003
+  momentum: 0.0
+  weight_decay: 0.05
+  adam_boost: 1.0
+  adam_decay: true
+  warmup: 0.05
+  decay: linear
+  clip: 1.0
+  monitor: loss
+  patience: null
+  max_seconds: null
+  init_from: null
+  seed: 0
+  threads: 1
+  processes: 1
+  precision: auto
+  device: auto
+  tensorboard: false
+  loss: mse
+report: false

@@ -1,0 +1,59 @@
+task: lm
+data:
+  encoding: utf-8
+  separator: null
+  header: null
+  decimal: null
+  day_first: null
+  text: null
+  label: null
+  path: null
+  valid_path: null
+  test_path: null
+  download: null
+  split:
+  - 0.9
+  - 0.05
+  - 0.05
+  seed: 0
+  unit: word
+  min_count: 2
+  max_held_out: 500000
+model:
+  cell: lstm
+  hidden: 4
+  layers: 1
+  bidirectional: false
+  bias: true
+  activation: tanh
+  dropout: 0.4
+  weight_dropout: 0.3
+  input: embedding
+  embedding: 4
+  token_dropout: 0.0
+train:
+  epochs: 2
+  batch_size: 1
+  micro_batches: 1
+  sampling: sequential
+  bptt: 47
+  optimizer: muon
+  lr: 0.03
+  momentum: 0.0
+  weight_decay: 0.33
+  adam_boost: 2.0
+  adam_decay: true
+  warmup: 0.03
+  decay: linear
+  clip: 1.0
+  monitor: loss
+  patience: null
+  max_seconds: null
+  init_from: null
+  seed: 0
+  threads: 1
+  processes: 1
+  precision: auto
+  device: auto
+  tensorboard: false
+report: false
