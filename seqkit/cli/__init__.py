@@ -1,5 +1,7 @@
 """The command line: a thin shell over the Python API. Each command imports what it needs."""
 
+import atexit
+import gc
 import logging
 import os
 import signal
@@ -55,6 +57,10 @@ def _start(
 
 
 def main() -> None:
+    # Imports and results make many objects and few cycles. Looking for those costs a third of
+    # torch's import, and as much again at exit.
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
     log.addHandler(Notices())
     log.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
     log.propagate = False

@@ -1,6 +1,5 @@
 """Commands that use a trained model."""
 
-import gc
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -198,7 +197,6 @@ def _answer(
         raise SeqkitError("give inputs as arguments or with --input, not both")
     if not texts and not input and sys.stdin.isatty():
         raise SeqkitError("nothing to read: give arguments, --input FILE, or pipe something in")
-    gc.set_threshold(1_000_000)  # results hold no cycles, and looking for some slows a large file
     blocks = (
         [Block(answer(texts))]
         if texts

@@ -146,7 +146,7 @@ class Task(ABC, Generic[Data]):
             self.parts.fit(whole)
             everything = self.encode(whole) if self.network().members else None
         replay = Replay([*map(self.encode, held_out)], self.encode(train))
-        return Refit(replay, -(-self.config.train.epochs // 2), everything)
+        return Refit(replay, max(1, self.config.train.epochs // 2), everything)
 
     def baselines(self, data: Any) -> dict[str, Metrics]:
         """The metrics of simple methods on `data`, by name."""

@@ -94,7 +94,9 @@ class TextEncoder(Encoder):
         classes = (
             1 if resolved.data.target == "number" else len(set(map(str, train.labels[:100_000])))
         )
-        return merge(text_defaults(len(train), steps, classes, resolved), unit)
+        return merge(
+            text_defaults(len(train), steps, classes, len(set("".join(sample))), resolved), unit
+        )
 
     def keys(self, inputs: Sequence[Any]) -> list[str]:
         return [*map(self.rules.normalize, inputs)]

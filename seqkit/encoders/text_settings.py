@@ -17,6 +17,7 @@ Order = Annotated[int, Field(ge=0, le=8)]
 # Past these, the tables would be mostly left out, or slow to fit and to read.
 _MOST_LANGUAGE_MODEL_CLASSES = 100
 _MOST_LINEAR_CLASSES = 1000
+_NAME_TOKENS = 15  # on average, in texts as short as names
 
 
 class TextEncoderData(TokenData, PooledData):
@@ -32,13 +33,13 @@ class TextEncoderModel(PooledModel, TokenModel):
     ngrams: Order = 5
     markov: Order = 5
     dropout: Share = 0.3
-    token_dropout: Share = 0.08
+    token_dropout: Share = 0.12
 
 
 class TextEncoderTraining(PooledTraining):
     optimizer: Literal["adamw", "adam", "sgd", "muon"] = "muon"
-    label_smoothing: Share = 0.02
-    balance: Annotated[float, Field(ge=0, le=1)] = 0.25
+    label_smoothing: Share = 0.05
+    balance: Annotated[float, Field(ge=0, le=1)] = 0.15
 
 
 class TextEncoderConfig(PooledConfig):
@@ -56,25 +57,24 @@ def choose_unit(texts: Sequence[str]) -> str:
     return "word" if sentences and unspaced < len(words) else "char"
 
 
-def text_defaults(rows: int, tokens: float, classes: int, config: TextEncoderConfig) -> Settings:
-    words, model = config.data.unit == "word", config.model
-    linear = classes <= _MOST_LINEAR_CLASSES
-    counted = (
-        classes <= _MOST_LANGUAGE_MODEL_CLASSES and model.ngrams and config.data.target == "label"
-    )
-    settings: Settings = {
-        "model": {
-            "hidden": 128 if tokens > 2e4 or words else 64,
-            "ngrams": 5 * linear,
-            "markov": 5 if counted else 0,
-            "spelling": words or bool(model.pretrained),
-        },
-        "train": {
-            "epochs": min(max(round(16 * (1.4e5 / tokens) ** 0.55), 1), 40),
-            "batch_size": 2 ** min(max(round(math.log2(rows) / 2), 4), 9),
-        },
+def text_defaults(
+    rows: int, tokens: float, classes: int, alphabet: int, config: TextEncoderConfig
+) -> Settings:
+    """Chinese characters mean about as much as words do, and are treated alike."""
+    words = config.data.unit == "word"
+    wordlike = words or (alphabet > 500 and tokens > _NAME_TOKENS * rows)
+    most_classes = _MOST_LANGUAGE_MODEL_CLASSES // (4 if words else 1)
+    counted = classes <= most_classes and config.model.ngrams and config.data.target == "label"
+    model: Settings = {
+        "hidden": 96 if wordlike else 128 if tokens > 2e4 else 64,
+        "ngrams": (3 if wordlike and not words else 5) * (classes <= _MOST_LINEAR_CLASSES),
+        "markov": (3 if wordlike and not words else 5) if counted else 0,
+        "spelling": wordlike or bool(config.model.pretrained),
+        "pooling": "last" if tokens <= _NAME_TOKENS * rows and not words else "max",
     }
-    if words:
-        settings["data"] = {"min_count": 2}
-        settings["train"]["epochs"] = min(max(round(6 * (1e5 / tokens) ** 0.4), 1), 30)
-    return settings
+    epochs = 4.5 * (1e5 / tokens) ** 0.45 if wordlike else 16 * (1.4e5 / tokens) ** 0.55
+    train = {
+        "epochs": min(max(round(epochs), 1), 40),
+        "batch_size": 2 ** min(max(round(math.log2(rows) / 2), 4), 9),
+    }
+    return {"model": model, "train": train, "data": {"min_count": 2} if wordlike else {}}

@@ -55,6 +55,13 @@ class Lookup(NamedTuple):
     def dense(self) -> Tensor:
         return nn.functional.embedding(self.ids, self.table)
 
+    def trimmed(self) -> "Tensor | Lookup":
+        """With only the rows in use, or as plain vectors where few of those come twice."""
+        used, ids = map(torch.from_numpy, np.unique(self.ids.numpy(), return_inverse=True))
+        if 2 * len(used) > ids.numel():
+            return self.dense()
+        return Lookup(nn.functional.embedding(used, self.table), ids.view(self.ids.shape))
+
 
 class Recurrent(Backbone):
     """RNN, GRU or LSTM. torch's module holds the weights, and runs them off the CPU."""
@@ -113,8 +120,8 @@ class Recurrent(Backbone):
         from seqkit.models.kernels.cells import CELLS
         from seqkit.models.kernels.recurrence import run_layer
 
-        if isinstance(x, Lookup) and len(x.table) > x.ids.numel():
-            x = x.dense()
+        if isinstance(x, Lookup) and 4 * len(x.table) > x.ids.numel():
+            x = x.trimmed()
         x, ids = x if isinstance(x, Lookup) else (x, None)
         steps, batch = (x if ids is None else ids).shape[:2]
         spans = np.full(batch, steps) if lengths is None else lengths.long().contiguous().numpy()

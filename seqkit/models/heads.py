@@ -134,8 +134,15 @@ class LabelHead(Head):
         step = torch.arange(outputs.shape[0], device=outputs.device)
         real = (step[:, None] < lengths)[:, :, None].to(outputs.dtype)
         if self.pooling == "max":
-            return (outputs + (real - 1) * 1e30).max(0).values
+            return _max_over_steps(outputs + (real - 1) * 1e30)
         if self.pooling == "mean":
             return (outputs * real).sum(0) / lengths[:, None]
         padding = outputs.new_zeros(self.steps, outputs.shape[1], size)
         return torch.cat([outputs * real, padding])[: self.steps].transpose(0, 1).flatten(1)
+
+
+def _max_over_steps(x: Tensor) -> Tensor:
+    if torch.jit.is_tracing():
+        return x.amax(0)
+    # As an image with its channels last, it takes a vectorised path, which `max` lacks on a CPU.
+    return nn.functional.max_pool2d(x[None].permute(0, 3, 1, 2), (len(x), 1))[0, :, 0].T

@@ -30,6 +30,7 @@ def serve(service: Service, access: Access, port: int) -> None:
     )
     log.addFilter(lambda record: record.levelno != logging.WARNING)  # notices can quote an input
     gc.freeze()  # or each full collection walks all that was imported, and holds up every request
+    gc.set_threshold(20_000)
     host = f"[{access.host}]" if family == socket.AF_INET6 else access.host
     log.info(f"Serving {service.model.folder} at http://{host}:{listener.getsockname()[1]}")
     with listener:

@@ -15,6 +15,10 @@ from torch.optim.sgd import sgd
 from seqkit.config import TrainConfig
 from seqkit.models.network import Network
 
+_MUON_SLOTS = ("whitening", "length", "step")
+_STEPS_FOR_EACH_WHITENING = 8
+_FIRST_STEPS = 24  # each of which has its own
+
 
 def learning_rate(config: TrainConfig, start: float, end: float) -> float:
     """The rate for the step that takes training from one share of its way to the next."""
@@ -33,8 +37,15 @@ class Optimizer:
         self.state: dict[str, Tensor] = {}
         for name, parameter in self.parameters.items():
             self.state[f"mean.{name}"] = torch.zeros_like(parameter)
-            self.state[f"square.{name}"] = torch.zeros_like(parameter)
-            self.state[f"step.{name}"] = parameter.new_zeros(())
+            if config.optimizer == "muon" and _is_muon_matrix(name, parameter):
+                side = min(parameter.shape)
+                slots = parameter.new_zeros(side, side), parameter.new_zeros(()), torch.zeros(())
+                self.state |= {
+                    f"{slot}.{name}": x for slot, x in zip(_MUON_SLOTS, slots, strict=True)
+                }
+            else:
+                self.state[f"square.{name}"] = torch.zeros_like(parameter)
+                self.state[f"step.{name}"] = parameter.new_zeros(())
 
     def load(self, state: Mapping[str, Tensor]) -> None:
         for name, tensor in self.state.items():
@@ -52,7 +63,7 @@ class Optimizer:
 
         decay = self.config.weight_decay
         if self.config.optimizer == "muon":
-            matrices = [n for n, g in gradients.items() if "backbone." in n and g.ndim == 2]
+            matrices = [n for n, g in gradients.items() if _is_muon_matrix(n, g)]
             for name in matrices:
                 self._muon(name, gradients.pop(name), lr)
             lr, decay = lr * self.config.adam_boost, decay * self.config.adam_decay
@@ -100,22 +111,39 @@ class Optimizer:
         """Step along the momentum with its singular values evened out, at AdamW's step size."""
         parameter, momentum = self.parameters[name], self.state[f"mean.{name}"]
         momentum.lerp_(gradient, 0.1)
-        direction = _orthogonalize(gradient.lerp_(momentum, 0.9).to(self._working_type))
+        update, is_wide = gradient.lerp_(momentum, 0.9), len(gradient) < len(gradient.T)
+        update = (update.T if is_wide else update).to(self._working_type)
+        whitening, length, steps = (self.state[f"{slot}.{name}"] for slot in _MUON_SLOTS)
+        # The momentum's correlations change slowly, so one whitening serves several steps.
+        renew = int(steps) % _STEPS_FOR_EACH_WHITENING == 0 or int(steps) < _FIRST_STEPS
+        if renew:
+            whitening.copy_(_whitening(update))
+        direction = (update @ whitening.to(update.dtype)).float()
+        size = direction.ravel().dot(direction.ravel()).sqrt() + 1e-30
+        if renew:
+            length.copy_(size)
+        steps += 1
         parameter.mul_(1 - lr * self.config.weight_decay)
-        parameter.add_(direction, alpha=-lr * 0.2 * math.sqrt(max(parameter.shape)))
+        scale = -lr * 0.2 * math.sqrt(max(parameter.shape))
+        parameter.addcmul_(direction.T if is_wide else direction, length / size, value=scale)
 
 
-def _orthogonalize(matrix: Tensor) -> Tensor:
-    """Three Newton-Schulz steps, with the coefficients of Jordan's Muon. More did no better."""
-    if matrix.shape[0] < matrix.shape[1]:
-        return _orthogonalize(matrix.T).T
-    x = matrix
+def _is_muon_matrix(name: str, parameter: Tensor) -> bool:
+    return "backbone." in name and parameter.ndim == 2
+
+
+def _whitening(matrix: Tensor) -> Tensor:
+    """What a tall matrix is multiplied by in three Newton-Schulz steps of Jordan's Muon.
+
+    The five steps of `torch.optim.Muon` did no better, and it always works in bfloat16, which most
+    processors only emulate.
+    """
+    gram = (matrix.T @ matrix).float()
+    bound = gram.norm() + 1e-30  # on the largest singular value, tighter than the plain norm
+    gram, product = gram / bound, torch.eye(len(gram), device=gram.device) / bound.sqrt()
     for step in range(3):
-        gram = x.T @ x
-        if not step:  # this bounds the largest singular value more tightly than the plain norm
-            bound = gram.float().norm() + 1e-30
-            x, gram = x / bound.sqrt(), gram / bound
         factor = torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
         factor.diagonal().add_(3.4445)
-        x = x @ factor
-    return x
+        product = product @ factor
+        gram = factor @ gram @ factor if step < 2 else gram
+    return product

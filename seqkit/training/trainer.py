@@ -44,8 +44,9 @@ class Trainer:
         self.config = config or TrainConfig()
         self.device = pick_device(self.config.device, distributed=ranks.count() > 1)
         self.network = network.to(self.device)
-        if isinstance(network.backbone, Recurrent):
-            network.backbone.kernels = self.config.kernels == "auto"
+        for module in network.modules():
+            if isinstance(module, Recurrent):
+                module.kernels = self.config.kernels == "auto"
         self.history = History()
         self._checkpoint, self._observers = checkpoint, observers
         self._bf16 = hardware.uses_bf16(self.config, self.device)

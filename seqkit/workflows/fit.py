@@ -1,10 +1,13 @@
 """Fitting a prepared job, in memory: train, measure, learn the held-out rows too, and export."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import psutil
 import safetensors.torch
 import torch
@@ -14,7 +17,7 @@ from seqkit.contract.abilities import Transferring
 from seqkit.contract.engine import Engine
 from seqkit.contract.figures import Figure
 from seqkit.contract.parts import Metrics
-from seqkit.data.batch import Dataset
+from seqkit.data.batch import INPUTS, Dataset
 from seqkit.data.replay import examples_by_head
 from seqkit.errors import SeqkitError, log
 from seqkit.inference.torch_engine import TorchEngine
@@ -53,14 +56,8 @@ def fit(
     """Every rank trains. Only rank 0 measures, and what the others return is empty."""
     config = job.config.train
     try:
-        with (
-            torch.random.fork_rng(
-                range(torch.cuda.device_count())
-                if config.device != "cpu" and torch.cuda.is_initialized()
-                else []
-            ),
-            hardware.Threads(config),
-        ):
+        gpus = torch.cuda.device_count() if torch.cuda.is_initialized() else 0
+        with torch.random.fork_rng(range(gpus)), hardware.Threads(config):
             return _Fitting(job, checkpoint, progress).run(observers)
     except torch.OutOfMemoryError:
         raise SeqkitError(
@@ -154,6 +151,7 @@ class _Fitting:
     ) -> History:
         if not self.job.config.model.recurrent:
             return History(stopped="epochs")
+        config = config.model_copy(update={"kernels": "torch"}) if self._is_tiny else config
         bar = [Progress(config.epochs, stage)] if self.progress else []
         try:
             trainer = Trainer(network, config, self.checkpoint(stage), [*bar, *observers])
@@ -162,6 +160,14 @@ class _Fitting:
             network.cpu()
             for observer in bar:
                 observer.close()
+
+    @cached_property
+    def _is_tiny(self) -> bool:
+        """Whether loading the CPU kernels would take longer than they save."""
+        config, model = self.job.config.train, self.job.config.model
+        batches = self.job.datasets["train"].epoch(config, np.random.default_rng(0))
+        steps, first = len(batches) * config.epochs, batches[0].named_inputs[INPUTS]
+        return steps <= 100 and math.prod(first.shape[:2]) * model.hidden <= 200_000
 
     def _fit_members(self, network: Network, data: Dataset | None) -> None:
         if data and self.task.network().members:
@@ -234,7 +240,7 @@ def _check_memory(job: Job) -> None:
     model, train = job.config.model, job.config.train
     width = model.hidden * (1 + model.bidirectional)
     parameters = 4 * width * (model.hidden * model.layers + width * (model.layers - 1))
-    example = next(iter(job.datasets["valid"].evaluation())).named_inputs["inputs"]
+    example = next(iter(job.datasets["valid"].evaluation())).named_inputs[INPUTS]
     rows = min(train.batch_size, len(job.parts["train"])) / train.micro_batches / ranks.count()
     steps = rows * (train.bptt if job.task.network().stateful else example.shape[1])
     needed = parameters * _BYTES_PER_PARAMETER + steps * width * model.layers * _BYTES_PER_UNIT_STEP

@@ -14,7 +14,7 @@ _SMALL = 1_000_000  # multiplications below which oneDNN's call costs more than 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """x @ weight.T + bias, outside autograd."""
-    if not _ONEDNN or x.dtype != torch.float32 or len(x) * weight.numel() < _SMALL:
+    if not _suits_onednn(x, len(x) * weight.numel()):
         return torch.nn.functional.linear(x, weight, bias)
     result: Tensor = torch.ops.mkldnn._linear_pointwise.default(x, weight, bias, "none", [], "")
     return result
@@ -22,6 +22,15 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 
 def weight_gradient(d_output: Tensor, x: Tensor) -> Tensor:
     """d_output.T @ x, in float32."""
-    if d_output.dtype != torch.float32:
+    if not _suits_onednn(x, d_output.numel() * x.shape[1]):
         return (d_output.T @ x).float()
-    return linear(x.T, d_output.T).T.contiguous()
+    if x.shape[1] <= 256:  # the operator below first copies both, which only pays for wide ones
+        return linear(x.T, d_output.T).T.contiguous()
+    like = x.new_empty(d_output.shape[1], x.shape[1])
+    gradients = torch.ops.aten.mkldnn_linear_backward_weights.default
+    result: Tensor = gradients(d_output.to_mkldnn(), x.to_mkldnn(), like, False)[0]
+    return result
+
+
+def _suits_onednn(x: Tensor, multiplications: int) -> bool:
+    return _ONEDNN and x.dtype == torch.float32 and multiplications >= _SMALL

@@ -10,6 +10,7 @@ from seqkit.task.forecast.preprocessing import Panel
 from seqkit.task.forecast.scoring import seasonal_changes
 from seqkit.task.forecast.settings import ForecastConfig
 
+_SHARES = {"ets": 0.6, "theta": 0.4}
 _MOST_VALUES = 200_000
 
 
@@ -17,14 +18,14 @@ def usual_ensemble(config: ForecastConfig, rows: int, has_ridge: bool) -> Ensemb
     """The more rows there are to learn from, the more the network counts beside smoothing."""
     model = config.model
     smoothing = [name for name in ("ets", "theta") if getattr(model, name)]
-    network = float(np.clip(0.2 * np.log10(rows / 100), 0.03, 0.6)) if smoothing else 1.0
+    network = float(np.clip(0.2 * np.log10(rows / 100), 0.03, 0.42)) if smoothing else 1.0
     weights = {RECURRENT: network * model.recurrent}
     weights |= (
         {"ridge": network * (0.5 if smoothing else 1) * (model.linear != "none")}
         if has_ridge
         else {}
     )
-    weights |= dict.fromkeys(smoothing, (1 - network) / max(1, len(smoothing)))
+    weights |= {name: (1 - network) * _SHARES[name] for name in smoothing}
     if not (total := sum(weights.values())):
         raise SeqkitError(
             "model.recurrent: it cannot be false without model.linear, model.ets or model.theta"
@@ -56,5 +57,5 @@ def fit_ensemble(
 
     # Series share their luck, so even thousands of them leave the usual weights some say.
     return usual.fit(
-        members, loss, 4 + 0.05 * independent if windows.partial else 0.05, average=True
+        members, loss, 4 + 0.25 * independent if windows.partial else 0.05, average=True
     )

@@ -34,6 +34,10 @@ def forecast_defaults(config: ForecastConfig, train: Recording) -> Settings:
             max(96, 2 * horizon, long_season if long_season <= 700 else 0), max(1, usual // 4)
         )
     else:
+        if 4 * (cycle := max(train.columns.calendar.seasons, default=0)) <= usual and cycle < 200:
+            long_season = max(
+                long_season, cycle
+            )  # a week of hours, even if only some series have one
         wanted = max(3 * season, 2 * horizon, 16, long_season + season if long_season <= 400 else 0)
         lookback = min(wanted, max(int(np.quantile(lengths, 0.9)), 4), 720)
     settings: Settings = {
@@ -57,11 +61,11 @@ def _across_series(config: ForecastConfig, train: Recording, usual: int) -> Sett
     )
     windows, lookback = len(train) * train.columns.targets, config.data.lookback
     batch_size = max(1, min(128, max(16, windows // 16)) // train.columns.targets)
-    steps = min(max(windows // 8, 60), 2400)
+    steps = min(max(windows // 16, min(windows // 6, 600), 60), 1600)
     smooth = config.data.season or 1
     return {
         "model": {
-            "hidden": 64,
+            "hidden": 96,
             "segment": max(1, round(lookback / 10)),
             "dropout": 0.1,
             "calendar": helpful_cycles(train),

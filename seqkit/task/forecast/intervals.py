@@ -43,6 +43,8 @@ class Intervals:
                 table[:, steps[:, None], columns] = error_quantiles(
                     found[~np.isnan(found)], levels, usual, independent
                 )[:, None, None]
+        # The same rows chose the epoch and the weights, and many series share one period's luck.
+        table *= 1.12 if shared and len(rows) > 1 else 1
         return cls(levels.tolist(), table.astype(np.float32))
 
     def quantiles(self, forecast: Array, spreads: Array, levels: Sequence[float]) -> Array:

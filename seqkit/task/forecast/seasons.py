@@ -32,6 +32,7 @@ def find_seasons(recording: Recording, given: int | None) -> tuple[int, int]:
         clear
         and at(peak) > max(at(known[0]) if known[0] > 1 else 0.3, 0) + 0.2
         and peak not in known
+        and 3 * peak < len(likeness)  # against the calendar, it must have come six times
     ):
         season = known[0]
     season = given or season

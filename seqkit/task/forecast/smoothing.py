@@ -14,8 +14,9 @@ from seqkit.arrays import Array
 
 ALPHAS = (0.02, 0.08, 0.15, 0.25, 0.4, 0.55, 0.75, 0.95)
 # A trend's rate of change as a share of alpha, and its damping. A damping of 0 means no trend.
-TRENDS = ((0, 0), (0, 1), (0.03, 0.98), (0.1, 0.9), (0.1, 1), (0.35, 0.85), (0.35, 0.97))
+TRENDS = ((0, 0), (0, 1), (0.05, 1), (0.15, 0.95), (0.35, 0.9), (0.7, 0.8))
 GAMMAS = (0, 0.15, 0.35)  # as a share of 1 - alpha
+_TEMPER = 0.4  # under Akaike's 0.5: the grid has few of the models that might be true
 _ROWS_AT_ONCE = 96  # so that their states stay in the cache
 
 
@@ -165,9 +166,6 @@ def _smooth(y: Array, season: int, horizon: int) -> Smoothed:
     variance = (additive + relative * forecast**2) / np.maximum(counts - 3, 1) * growth
     disagreement = np.einsum("sg,sgh->sh", weights, np.square(fit.forecasts - forecast[:, None]))
     return Smoothed(forecast, _theta(y, forms, horizon), np.sqrt(variance + disagreement))
-
-
-_TEMPER = 0.25  # half of Akaike's weights: the grid has few of the models that might be true
 
 
 def _theta(y: Array, forms: list[tuple[Array, bool]], horizon: int) -> Array:

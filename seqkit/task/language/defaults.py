@@ -20,7 +20,7 @@ def _small_vocab(millions: float, repeats: float) -> Settings:
 
     With plenty of text they do not decay either, so that the model can rule a token out.
     """
-    scarcity, hidden = _scarcity(repeats, 15_000), 64 * min(round(2.4 + 2.3 * millions), 8)
+    scarcity, hidden = _scarcity(repeats, 15_000), 32 * min(round(4.7 + 4.5 * millions), 16)
     return {
         "model": {
             "hidden": hidden,
@@ -29,11 +29,11 @@ def _small_vocab(millions: float, repeats: float) -> Settings:
             "weight_dropout": round(min(0.3 * scarcity, 0.3), 1),
         },
         "train": {
-            "epochs": min(max(round((6 if scarcity else 8) / millions), 1), 25),
+            "epochs": min(max(round((6 if scarcity > 0.3 else 4.2) / millions), 1), 25),
             "bptt": 64,
-            "lr": 0.03 if hidden <= 256 else 0.025,
+            "lr": 0.03 if hidden <= 288 else 0.025,
             "adam_boost": 2.0,
-            "adam_decay": scarcity > 0,
+            "adam_decay": scarcity > 0.3,
             "weight_decay": round(0.07 + 0.1 * scarcity, 2),
         },
     }

@@ -37,6 +37,7 @@ class _SentenceEncoder(TextEncoder):
         return {
             "data": {"unit": unit},
             "train": {
+                "label_smoothing": 0.02,
                 "epochs": min(max(round(8 * (1e5 / tokens) ** 0.4), 1), 40),
                 "batch_size": 2
                 ** min(max(round(math.log2(len(train) ** 1.5 / tokens) + 0.5), 4), 8),

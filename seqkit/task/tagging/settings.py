@@ -22,6 +22,8 @@ class TagData(TextEncoderData):
 class TagModel(TextEncoderModel):
     boundaries: bool = False
     spelling: bool = True
+    token_dropout: Share = 0.08
+    embedding: Count = 128
     ngrams: Order = 0
     markov: Order = 0
 
