@@ -16,6 +16,16 @@ from typing import NamedTuple
 ROOT = Path(__file__).resolve().parents[1]
 PEERS = ROOT / "benchmarks/peers"
 SEQKIT = [sys.executable, "-m", "seqkit"]
+AVX2 = {
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "OPENBLAS_CORETYPE": "Haswell",
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+f16c,+bmi,+bmi2,+sse4.2",
+}
+CAPPED = AVX2.items() <= os.environ.items()
+PRECISION = "fp32" if CAPPED else "auto"
 
 
 def main(description, sections, repeats=3):
@@ -33,7 +43,11 @@ def main(description, sections, repeats=3):
     )
     parser.add_argument("--only", default="*", help="the sets to run, as a pattern")
     parser.add_argument("--peers", default=sys.executable, help="a Python that has the peers")
+    parser.add_argument("--earlier", type=os.path.abspath, help="a checkout of an earlier seqkit")
+    parser.add_argument("--avx2", action="store_true", help="as a processor with AVX2 and no bf16")
     options = parser.parse_args()
+    if options.avx2 and not CAPPED:  # the libraries read these as they are imported
+        os.execve(sys.executable, sys.orig_argv, os.environ | AVX2)
     by_name = {section.__name__: section for section in sections}
     print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
@@ -128,9 +142,21 @@ def paths(folder, suffix):
     }
 
 
-def train(task, settings, *arguments):
+def release_in(checkout):
+    """The command of the seqkit in another folder."""
+    return ["env", f"PYTHONPATH={checkout}", *SEQKIT]
+
+
+def train(task, settings, *arguments, command=SEQKIT):
     """`seqkit run` as a process: its metrics, with its whole time as "process"."""
-    Path("job.yaml").write_text(f"task: {task}")
+    Path("job.yaml").write_text(f"task: {task}\ntrain: {{precision: {PRECISION}}}")
     options = (f"--set={key}={value}" for key, value in settings.items())
-    done = process(*SEQKIT, "run", "job.yaml", *options, *arguments, "--json")
+    done = process(*command, "run", "job.yaml", *options, *arguments, "--json")
     return json.loads(done.printed) | {"process": done.seconds, "megabytes": done.megabytes}
+
+
+def bundled_names():
+    """Each distinct pair of a name and its language."""
+    files = sorted(ROOT.glob("data/names/*"))
+    pairs = ((name, path.stem) for path in files for name in path.read_text("utf-8").splitlines())
+    return list(dict.fromkeys(pairs))

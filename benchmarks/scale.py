@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from harness import ROOT, SEQKIT, header, main, row
+from harness import ROOT, SEQKIT, bundled_names, header, main, row
 
 
 def watched(task, path):
@@ -42,9 +42,7 @@ def corpus(options):
 
 def labelled(options):
     """Labelled rows"""
-    names = [
-        (x, path.stem) for path in ROOT.glob("data/names/*") for x in path.read_text().splitlines()
-    ]
+    names = bundled_names()
     rng = random.Random(0)
     header("rows", "seconds", "anonymous MB")
     for count in (50_000, 500_000, 5_000_000):

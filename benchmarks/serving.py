@@ -15,7 +15,7 @@ from pathlib import Path
 import httpx
 import numpy as np
 import psutil
-from harness import ROOT, SEQKIT, header, main, process, ratios, row, spread
+from harness import ROOT, SEQKIT, bundled_names, header, main, process, ratios, row, spread
 from speed import bundled
 
 import seqkit
@@ -57,7 +57,7 @@ def serving(*command):
 
 def load(client, seconds):
     """Single names on 32 connections: requests, requests a second, p99 in ms, and failures."""
-    names = (name for path in ROOT.glob("data/names/*") for name in path.read_text().splitlines())
+    names = (name for name, _ in bundled_names())
     Path("names.txt").write_text("\n".join(name for name in names if name.isalpha()))
     Path("load.lua").write_text(REQUESTS)
     printed = subprocess.check_output(
@@ -75,7 +75,7 @@ def throughput(options):
         found = np.array([[load(own, 3) for own in (plain, ours)] for _ in range(options.repeats)])
         header("", "requests a second", "p99, ms", "failures")
         for name, own in zip(
-            ("plain FastAPI and torch", "seqkit"), found.swapaxes(0, 1), strict=True
+            ("FastAPI on ONNX Runtime", "seqkit"), found.swapaxes(0, 1), strict=True
         ):
             row(name, spread(own[:, 1], 4), spread(own[:, 2]), own[:, 3].sum())
         print(f"\nRatio: {spread(ratios(found[:, 1, 1], found[:, 0, 1]), 2)}")
@@ -104,7 +104,9 @@ def switches(options):
             time.sleep(0.5) if bad else delays.append(time.perf_counter() - began)
         in_time = loading.is_alive()
         loading.join()
-        counts = re.findall(r"^seqkit_model_(\w+) (\d+)", client.get("/metrics").text, re.MULTILINE)
+        counts = re.findall(
+            r"^seqkit_model_(\w+)_total (\d+)", client.get("/metrics").text, re.MULTILINE
+        )
     print(f"{dict(counts)}; all under load: {in_time}; seconds to switch: {spread(delays, 2)}")
     print(f"{results[0]:,.0f} requests, {results[3]:.0f} failed")
 

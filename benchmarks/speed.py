@@ -1,4 +1,4 @@
-"""Training and inference speed, beside stock torch, JAX and ONNX Runtime."""
+"""Training and inference speed, beside stock torch and ONNX Runtime."""
 
 import csv
 import functools
@@ -8,20 +8,39 @@ import random
 import statistics
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import torch
-from harness import ROOT, SEQKIT, header, in_turns, main, process, ratios, row, spread, train
+from harness import (
+    CAPPED,
+    PEERS,
+    PRECISION,
+    ROOT,
+    SEQKIT,
+    bundled_names,
+    header,
+    in_turns,
+    main,
+    process,
+    ratios,
+    release_in,
+    row,
+    spread,
+    train,
+)
 from peers import stock_lm, stock_names
-from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 import seqkit
-from seqkit.training.batches import feed
+from seqkit.training.batches import to_device
 from seqkit.training.hardware import keep_freed_memory
 
-PEERS = ROOT / "benchmarks/peers"
+SHAPES = (8, 64, 128), (64, 32, 256), (128, 64, 512)
+PEER_PRECISIONS = {"fp32": []} if CAPPED else {"fp32": [], "bf16": ["--bf16"]}
 TOKENS = 65
+LAST_TENTH = {"data.split": [0.85, 0.05, 0.1]}
 
 
 @functools.cache
@@ -38,7 +57,7 @@ def seqkit_step(cell, hidden, batch, precision):
     trainer = seqkit.Trainer(
         network, seqkit.TrainConfig(precision=precision, weight_decay=0.01, device="cpu")
     )
-    return lambda: trainer.step(next(feed([batch], trainer.device)), 1e-3)
+    return lambda: trainer.step(next(to_device([batch], trainer.device)), 1e-3)
 
 
 def stock_step(cell, hidden, x, y, bf16):
@@ -49,112 +68,132 @@ def stock_step(cell, hidden, x, y, bf16):
     )
 
 
-def steps(options):
-    """One training step, in ms"""
-    from peers.jax_step import make_step
+def matmul_rate(rounds):
+    """Operations a second in large products, by the fastest library at this precision."""
+    a, kind = np.ones((2048, 2048), np.float32), torch.float32 if CAPPED else torch.bfloat16
+    b = torch.ones(2048, 2048, dtype=kind)
+    times = in_turns({"torch": lambda: b @ b, "numpy": lambda: a @ a}, rounds)
+    time.sleep(0.5)  # for numpy's threads to stop spinning
+    return 2 * 2048**3 / min(map(statistics.median, times.values()))
 
+
+def steps(options):
+    """One training step in ms, against stock torch at its best precision"""
     keep_freed_memory()  # as the trainer does; here the peers gain from it too
-    names = ["torch", "JAX", "torch bf16", "seqkit fp32", "seqkit"]
-    header("steps x batch x hidden", "cell", *names, "default", "both fp32", "both bf16")
-    gains = []
-    for length, batch, hidden in ((8, 64, 128), (64, 32, 256), (128, 64, 512)):
+    rate, gains = matmul_rate(options.repeats + 2), []
+    header("steps x batch x hidden", "cell", "torch", "seqkit", "ratio", "share of the matmul rate")
+    for length, batch, hidden in SHAPES:
         x, y = np.random.default_rng(0).integers(TOKENS, size=(2, length, batch))
-        ours = seqkit.Batch(x.T.copy(), y.T.copy())
-        for cell in stock_lm.CELLS:
-            contenders = [
-                stock_step(cell, hidden, x, y, bf16=False),
-                make_step(cell, hidden, TOKENS, x, y),
-                stock_step(cell, hidden, x, y, bf16=True),
-                seqkit_step(cell, hidden, ours, "fp32"),
-                seqkit_step(cell, hidden, ours, "auto"),
-            ]
-            times = in_turns(dict(zip(names, contenders, strict=True)), options.repeats + 2)
-            medians = {name: statistics.median(own) for name, own in times.items()}
-            pairs = [
-                (min(names[:2], key=medians.get), "seqkit"),
-                ("torch", "seqkit fp32"),
-                ("torch bf16", "seqkit"),
-            ]
-            found = [ratios(times[theirs], times[own]) for theirs, own in pairs]
-            gains.append(statistics.median(found[0]))
-            milliseconds = (f"{1e3 * own:.3g}" for own in medians.values())
+        for cell, gates in (("rnn", 1), ("gru", 3), ("lstm", 4)):
+            contenders = {
+                name: stock_step(cell, hidden, x, y, name == "bf16") for name in PEER_PRECISIONS
+            }
+            ours = seqkit_step(cell, hidden, seqkit.Batch(x.T.copy(), y.T.copy()), PRECISION)
+            *theirs, ours = in_turns(contenders | {"seqkit": ours}, options.repeats + 2).values()
+            theirs = min(theirs, key=statistics.median)
+            gains.append(statistics.median(ratios(theirs, ours)))
+            # Recurrent and output weights, forward and twice backward. Inputs are looked up.
+            operations = 6 * length * batch * hidden * (gates * hidden + TOKENS)
             row(
                 f"{length} x {batch} x {hidden}",
                 cell,
-                *milliseconds,
-                *(spread(own, 2) for own in found),
+                *(f"{1e3 * statistics.median(each):.3g}" for each in (theirs, ours)),
+                spread(ratios(theirs, ours), 2),
+                f"{operations / statistics.median(ours) / rate:.0%}",
             )
-    print(f"\nGeometric mean at default settings: {statistics.geometric_mean(gains):.2f}")
+    print(f"\nGeometric mean: {statistics.geometric_mean(gains):.2f}")
+    print(f"Matmul rate: {rate / 1e9:.0f} GFLOP/s")
 
 
-def ragged(options):
-    """Forward and backward through 64 bidirectional rows of 2 to 32 steps, hidden 192"""
-    keep_freed_memory()
-    header("cell", "packed, ms", "ratio in fp32", "ratio in bf16")
-    x = torch.randn(32, 64, 64, requires_grad=True)
-    lengths = torch.from_numpy(np.random.default_rng(0).integers(2, 33, 64))
-
-    def packed(backbone):
-        outputs, _ = backbone.rnn(pack_padded_sequence(x, lengths, enforce_sorted=False))
-        pad_packed_sequence(outputs)[0].sum().backward()
-
-    def ours(backbone, bf16):
-        with torch.autocast("cpu", enabled=bf16):
-            backbone(x, lengths)[0].sum().backward()
-
-    for cell in stock_lm.CELLS:
-        own = seqkit.build_backbone(64, cell=cell, hidden=192, bidirectional=True)
-        contenders = {bf16: functools.partial(ours, own, bf16) for bf16 in (False, True)}
-        times = in_turns(
-            contenders | {"packed": functools.partial(packed, own)}, options.repeats + 4
-        )
-        gains = (spread(ratios(times["packed"], times[bf16]), 2) for bf16 in (False, True))
-        row(cell, 1e3 * statistics.median(times["packed"]), *gains)
+def stock_run(text, *arguments):
+    """The stock script's losses and seconds, at its best precision."""
+    script = sys.executable, PEERS / "stock_lm.py", text
+    done = min(process(*script, *arguments, *each) for each in PEER_PRECISIONS.values())
+    return json.loads(done.printed) | {"process": done.seconds}
 
 
 def whole_run(options):
-    """A whole lm run as a process: hidden 384, two epochs of tinyshakespeare, AdamW"""
+    """A whole lm run as a process: hidden 320, one epoch of tinyshakespeare, AdamW"""
     text, gains = options.data / "text/tinyshakespeare.txt", []
     header("cell", "stock, s", "seqkit, s", "ratio", "stock loss", "seqkit loss")
     for cell, lr in (("rnn", 0.003), ("gru", 0.005), ("lstm", 0.01)):
-        same = {"model.cell": cell, "model.hidden": 384, "model.dropout": 0, "train.epochs": 2}
-        same |= {
-            "train.optimizer": "adamw",
-            "train.lr": lr,
-            "train.batch_size": 32,
-            "train.bptt": 64,
-        }
-        theirs, ours = [], []
-        for _ in range(options.repeats):
-            stock = process(
-                sys.executable,
-                PEERS / "stock_lm.py",
-                text,
-                f"--cell={cell}",
-                "--epochs=2",
-                f"--lr={lr}",
-            )
-            metrics = train("lm", same | {"data.path": text, "data.split": [0.85, 0.05, 0.1]})
-            theirs.append(stock.seconds)
-            ours.append(metrics["process"])
+        same = {"model.cell": cell, "model.hidden": 320, "model.dropout": 0, "data.path": text}
+        training = {"epochs": 1, "optimizer": "adamw", "lr": lr, "batch_size": 32, "bptt": 64}
+        same |= {f"train.{key}": value for key, value in training.items()} | LAST_TENTH
+        stock = f"--cell={cell}", "--hidden=320", "--epochs=1", f"--lr={lr}"
+        runs = [(stock_run(text, *stock), train("lm", same)) for _ in range(options.repeats)]
+        theirs, ours = ([run["process"] for run in side] for side in zip(*runs, strict=True))
         gains.append(statistics.median(ratios(theirs, ours)))
-        losses = json.loads(stock.printed)["valid"], metrics["valid"]["loss"]
+        losses = runs[0][0]["valid"], runs[0][1]["valid"]["loss"]
         row(cell, spread(theirs), spread(ours), spread(ratios(theirs, ours), 2), *losses)
     print(f"\nGeometric mean: {statistics.geometric_mean(gains):.2f}")
 
 
-def precision(options):
-    """Validation figures in each precision, on shortened recipes"""
-    header("recipe", "metric", "fp32", "bf16")
-    brief = {"names": {"train.epochs": 3}, "pinyin": {"train.epochs": 1, "model.hidden": 128}}
-    for recipe in ("names", "pinyin", "weather", "ship", "digits"):
-        settings = brief.get(recipe, {}) | {"report": False}
-        models = [
-            seqkit.run(recipe, settings | {"train.precision": own}, progress=False)
-            for own in ("fp32", "bf16")
-        ]
-        metric = models[0].task.ranked_by[0]
-        row(recipe, metric, *(model.metrics["valid"][metric] for model in models))
+def sooner(options):
+    """Seconds to a validation loss.
+
+    Each side climbs a ladder of sizes and rates until it is there
+    """
+    Path("pinyin.txt").write_bytes(gzip.decompress((ROOT / "data/pinyin.txt.gz").read_bytes()))
+
+    def ours(text, hidden, epochs):
+        size = {"data.path": text, "model.hidden": hidden, "train.epochs": epochs}
+        run = train("lm", size | LAST_TENTH)
+        return run["valid"]["loss"], run["process"]
+
+    def stock(text, hidden, epochs, lr):
+        run = stock_run(text, f"--hidden={hidden}", f"--epochs={epochs}", f"--lr={lr}")
+        return run["valid"], run["process"]
+
+    ladders = {
+        ours: [(128, 1), (192, 1), (128, 2), (192, 2), (256, 2), (256, 3)],
+        stock: [(256, 1, 0.01), (256, 2, 0.01), (256, 2, 0.02), (256, 4, 0.01), (384, 4, 0.01)],
+    }
+    header("text", "goal", "side", "size", "validation loss", "seconds")
+    for text, goal in (
+        (options.data / "text/tinyshakespeare.txt", 1.45),
+        (Path("pinyin.txt"), 1.1),
+    ):
+        for side, ladder in ladders.items():
+            for size in ladder:
+                if (found := side(text, *size))[0] <= goal:
+                    break
+            row(text.stem, goal, side.__name__, size, *found)
+
+
+def earlier(options):
+    """Default runs as processes, in turns with an earlier release"""
+    header("run", "earlier, s", "now, s", "ratio", "earlier test score", "now")
+    shakespeare = {"data.path": options.data / "text/tinyshakespeare.txt"} | LAST_TENTH
+    for task, settings, metric in (
+        ("names", {"data.path": ROOT / "data/names"}, "accuracy"),
+        ("pinyin", {"data.path": ROOT / "data/pinyin.txt.gz"}, "loss"),
+        ("lm", shakespeare, "loss"),
+    ):
+        before = train(task, settings, command=release_in(options.earlier))
+        now = train(task, settings)
+        times = before["process"], now["process"]
+        row(task, *times, times[1] / times[0], before["test"][metric], now["test"][metric])
+
+
+def reading(options):
+    """`check` on a million rows with day-first times, against polars reading and parsing them"""
+    times = np.datetime64("2019-01-01T00:00", "ms") + np.arange(10**6) * 60_000
+    table = pl.DataFrame({"time": times, "y": np.random.default_rng(0).normal(50, 5, 10**6)})
+    table.write_csv("rows.csv", datetime_format="%d/%m/%Y %H:%M", float_precision=2)
+    Path("rows.yaml").write_text("task: forecast\ndata: {path: rows.csv}")
+    script = "import polars; polars.read_csv('rows.csv')['time'].str.to_datetime('%d/%m/%Y %H:%M')"
+    runs = [
+        (
+            process(sys.executable, "-c", script).seconds,
+            process(*SEQKIT, "check", "rows.yaml").seconds,
+        )
+        for _ in range(options.repeats)
+    ]
+    theirs, ours = zip(*runs, strict=True)
+    print(
+        f"polars {spread(theirs)} s, seqkit {spread(ours)} s, ratio {spread(ratios(ours, theirs))}"
+    )
 
 
 def busy(options):
@@ -176,7 +215,20 @@ def cold(options):
     """Commands from a cold start, as a share of `python -c "import torch"`"""
     names, pinyin = (f"--model={bundled(recipe).folder}" for recipe in ("names", "pinyin"))
     commands = [["predict", names, "Satoshi"], ["generate", pinyin, "--prefix=ni", "--k=5"]]
-    commands += [["score", pinyin, "ni hao"], ["--help"], ["list"]]
+    commands += [["score", pinyin, "ni hao"]]
+    texts = dict.fromkeys(["slots", "requests"], "play some jazz") | {
+        "pronounce": "tomato",
+        "hanzi": "nihao",
+    }
+    commands += [
+        ["predict", f"--model={bundled(name).folder}", text] for name, text in texts.items()
+    ]
+    np.save("digit.npy", np.load(ROOT / "data/digits.npz")["x"][:1])
+    for name, path in (("digits", "digit.npy"), ("weather", ROOT / "data/weather.csv")):
+        commands += [["predict", f"--model={bundled(name).folder}", f"--input={path}"]]
+    Path("tiny.tsv").write_text("".join(f"{x}\t{y}\n" for x, y in bundled_names()[::250][:200]))
+    Path("tiny.yaml").write_text("task: classify\ndata: {path: tiny.tsv}\ntrain: {epochs: 1}")
+    commands += [["run", "tiny.yaml"]]
     runs = [
         [
             process(sys.executable, "-c", "import torch"),
@@ -186,7 +238,7 @@ def cold(options):
     ]
     seconds, megabytes = np.array([[own[:2] for own in turn] for turn in runs]).T
     header("command", "seconds", "share of time", "share of memory")
-    for i, name in enumerate(["import torch", *(own[0] for own in commands)]):
+    for i, name in enumerate(["import torch", *(" ".join(each[:2]) for each in commands)]):
         row(
             name,
             spread(seconds[i]),
@@ -196,9 +248,9 @@ def cold(options):
 
 
 def latency(options):
-    """From Python, against eager stock torch on its faster thread count, in µs"""
+    """From Python, in µs: a name against plain ONNX Runtime, a token against eager torch"""
     names, pinyin = bundled("names"), bundled("pinyin")
-    stock_name = stock_names.predictor(names.folder, "torch")
+    stock_name = stock_names.predictor(names.folder, threads=1)
     language = stock_lm.CharModel(len(pinyin.task.vocab), "lstm", pinyin.config.model.hidden).eval()
 
     @torch.inference_mode()
@@ -229,65 +281,38 @@ def latency(options):
 def bulk(options):
     """Names from a file to a file, as processes"""
     folder, rng = bundled("names").folder, random.Random(0)
-    lines = (
-        line for path in sorted(ROOT.glob("data/names/*")) for line in path.read_text().splitlines()
-    )
-    real = [name for name in lines if name.isascii() and name.isalpha()]
+    real = [name for name, _ in bundled_names() if name.isascii() and name.isalpha()]
     rng.shuffle(real)
     made_up = list(
         dict.fromkeys(rng.choice(real)[:4] + rng.choice(real)[-4:] for _ in range(900_000))
     )
     zipf = rng.choices(real, [1 / rank for rank in range(1, len(real) + 1)], k=200_000)
-    header(
-        "200,000 names", "torch, s", "ONNX Runtime, s", "seqkit, s", "ratio", "same labels", "MB"
-    )
+    header("200,000 names", "ONNX Runtime, s", "seqkit, s", "ratio", "same labels", "MB")
     ours = [*SEQKIT, "predict", f"--model={folder}", "--input=in.txt", "--output=seqkit.csv"]
     for what, names in (("all different", made_up[:200_000]), ("repeating by Zipf's law", zipf)):
         Path("in.txt").write_text("\n".join(names))
-        commands = [
-            [sys.executable, PEERS / "stock_names.py", folder, own, "in.txt", "peer.csv"]
-            for own in ("torch", "onnx")
-        ]
-        runs = [[process(*own) for own in (*commands, ours)] for _ in range(options.repeats)]
+        theirs = sys.executable, PEERS / "stock_names.py", folder, "in.txt", "peer.csv"
+        runs = [[process(*theirs), process(*ours)] for _ in range(options.repeats)]
         seconds = np.array([[own.seconds for own in turn] for turn in runs]).T
         labels = [
             [own[1] for own in csv.reader(Path(name).read_text().splitlines())]
             for name in ("peer.csv", "seqkit.csv")
         ]
         same = np.mean(np.array(labels[0]) == labels[1][1:])
-        best = min(seconds[:2], key=np.median)
         row(
             what,
             *map(spread, seconds),
-            spread(best / seconds[2], 2),
+            spread(seconds[0] / seconds[1], 2),
             f"{same:.2%}",
-            runs[0][2].megabytes,
+            runs[0][1].megabytes,
         )
     Path("in.txt").write_text("\n".join(made_up[:600_000]))
     print(f"\nWith 600,000 different names: {process(*ours).megabytes:.0f} MB")
 
 
-def reporting(options):
-    """What the report adds to a default run, as processes"""
-    header("recipe", "seconds in all", "for the report", "added")
-    for recipe in ("names", "weather", "digits"):
-        done = process(*SEQKIT, "run", recipe, "--json")
-        run = Path(json.loads(done.printed)["folder"])
-        # The report is all that is written between these two.
-        before, after = ((run / name).stat().st_mtime for name in ("metrics.json", "manifest.json"))
-        row(
-            recipe,
-            done.seconds,
-            after - before,
-            f"{(after - before) / (done.seconds - after + before):.0%}",
-        )
-
-
 def commands(options):
     """Each task as whole processes, in seconds: tiny data, and ten times the bundled"""
-    names = [
-        (x, path.stem) for path in ROOT.glob("data/names/*") for x in path.read_text().splitlines()
-    ]
+    names = bundled_names()
     pinyin = gzip.decompress((ROOT / "data/pinyin.txt.gz").read_bytes()).decode()
     ship = np.loadtxt(ROOT / "data/ship.csv", delimiter=",", skiprows=1)[:, 1:]
     digits = dict(np.load(ROOT / "data/digits.npz"))
@@ -331,5 +356,5 @@ def commands(options):
 if __name__ == "__main__":
     main(
         __doc__,
-        [steps, ragged, whole_run, precision, busy, cold, latency, bulk, reporting, commands],
+        [steps, whole_run, sooner, earlier, busy, reading, cold, latency, bulk, commands],
     )

@@ -3,11 +3,10 @@
 A peer's settings are chosen on seqkit's validation part. It then trains on that part too.
 """
 
-import json
 import statistics
 import sys
 
-from harness import ROOT, header, main, mean, process, row, timed, train
+from harness import ROOT, SEQKIT, header, main, mean, paths, process, row, spread, train
 from peers import classifiers
 from peers.kneser_ney import kneser_ney_losses
 from peers.tutorial import tutorial as tutorial_recipe
@@ -19,9 +18,6 @@ from seqkit.plugins.pinyin import is_syllable
 from seqkit.workflows.prepare import prepare
 
 LAST_TENTH = {"data.split": [0.85, 0.05, 0.1]}
-LONGER = {"model.hidden": 640, "model.dropout": 0.15, "model.weight_dropout": 0.2}
-LONGER |= {"train.epochs": 10, "train.batch_size": 48, "train.weight_decay": 0.15, "train.lr": 0.02}
-LONGER |= {"train.adam_decay": False}
 
 
 def seeds(task, settings, options):
@@ -60,41 +56,23 @@ def against_linear_peers(task, settings, options):
 def tutorial(options):
     """The tutorial's names"""
     folder = options.data / "names-tutorial"
-    paths = {"data.path": folder / "train.tsv", "data.test_path": folder / "test.tsv"}
-    everything, scored = against_linear_peers("names", paths, options)
+    files = {"data.path": folder / "train.tsv", "data.test_path": folder / "test.tsv"}
+    everything, scored = against_linear_peers("names", files, options)
     predictors, times = zip(
         *(tutorial_recipe(*everything, seed) for seed in range(options.repeats)), strict=True
     )
     accuracy, f1 = zip(*map(scored, predictors), strict=True)
     row("the tutorial recipe", mean(accuracy), mean(f1), "", mean(times, 0))
 
-    for epochs in range(1, 5):
-        runs = seeds("names", paths | {"train.epochs": epochs}, options)
-        if statistics.fmean(column(runs, "accuracy", "valid")) >= statistics.fmean(accuracy):
-            break
-    # Counting the chains is training too, so it is added, with the reading that comes before it.
-    counting = timed(
-        lambda: prepare(seqkit.load_config({"task": "names"}, paths)).task.fixed_weights()
-    )
-    histories = (seqkit.load(run["folder"]).run.json("history.json") for run in runs)
-    training = [counting + history["seconds"] for history in histories]
-    sooner = statistics.fmean(times) / statistics.fmean(training)
-    print(
-        f"\n{epochs} epochs: {mean(column(runs, 'accuracy'))} in {mean(training, 2)} s of training,"
-    )
-    print(f"{sooner:.0f} times sooner; the whole process takes {seconds(runs)} s")
+    # The bundled model has never learnt this set.
+    model = seqkit.run("names", progress=False)
+    accuracy, _ = scored(lambda texts: [result["label"] for result in model.predict(texts)])
+    print(f"\nThe bundled model gets {accuracy:.1%} of the test names right.")
 
 
 def names(options):
     """The bundled names"""
     against_linear_peers("names", {"data.path": ROOT / "data/names"}, options)
-
-
-def labels(options):
-    """Other label sets: each table given with --also"""
-    for path in (own for own in options.also if own.suffix != ".txt"):
-        print(f"\n{path.name}\n")
-        against_linear_peers("classify", {"data.path": path}, options)
 
 
 def real_syllables(run):
@@ -133,61 +111,25 @@ def shakespeare(options):
     )
 
 
-def longer(options):
-    """tinyshakespeare, the longer setting"""
-    language_rows(
-        "lm", options.data / "text/tinyshakespeare.txt", {"longer": LAST_TENTH | LONGER}, options
-    )
-
-
-def variants(options):
-    """tinyshakespeare, with one default changed"""
-    changes = {"train.sampling=random", "model.cell=gru", "model.cell=rnn"}
-    settings = {own: LAST_TENTH | dict([own.split("=")]) for own in sorted(changes)}
-    language_rows("lm", options.data / "text/tinyshakespeare.txt", settings, options)
-
-
-def sooner(options):
-    """tinyshakespeare: the cheapest of each side's settings that reaches 1.50 on validation"""
-    path = options.data / "text/tinyshakespeare.txt"
-
-    def stock(hidden, epochs, seed):
-        script = ROOT / "benchmarks/peers/stock_lm.py"
-        done = process(
-            sys.executable,
-            script,
-            path,
-            f"--hidden={hidden}",
-            f"--epochs={epochs}",
-            f"--seed={seed}",
-        )
-        return *json.loads(done.printed).values(), done.seconds
-
-    def ours(hidden, epochs, seed):
-        settings = {
-            "data.path": path,
-            "model.hidden": hidden,
-            "train.epochs": epochs,
-            "train.seed": seed,
-        }
-        run = train("lm", LAST_TENTH | settings)
-        return run["valid"]["loss"], run["test"]["loss"], run["process"]
-
-    header("", "hidden", "epochs", "valid", "test", "seconds")
-    for side, ladder in (
-        (ours, [(128, 1), (192, 1), (128, 2), (192, 2), (256, 2)]),
-        (stock, [(256, 1), (384, 1), (256, 2), (384, 2), (384, 3)]),
-    ):
-        for size in ladder:
-            if (first := side(*size, 0))[0] <= 1.5:
-                break
-        runs = [first, *(side(*size, seed) for seed in range(1, options.repeats))]
-        row(side.__name__, *size, *map(mean, zip(*runs, strict=True)))
-
-
 def pinyin(options):
     """The bundled pinyin, in nats per character"""
     language_rows("pinyin", ROOT / "data/pinyin.txt.gz", {"defaults": {}}, options, 14)
+
+
+def first_names(options):
+    """A list of first names: nats per character, and the time for 1,000 new ones"""
+    files = paths(options.data / "panel/lm/first-names", ".txt")
+    runs = seeds("lm", files, options)
+    losses = kneser_ney_losses(*map(read_text, files.values()), 9)
+    print(f"seqkit {mean(column(runs, 'loss'))} in {seconds(runs)} s")
+    print(f"The best Kneser-Ney model on the test file: {min(losses.values()):.4f}")
+    new = "--line", "--samples=1000", "--k=20", "--unique", f"--exclude={files['data.path']}"
+    shares = [
+        process(*SEQKIT, "generate", f"--model={runs[0]['folder']}", *new).seconds
+        / process(sys.executable, "-c", "import torch").seconds
+        for _ in range(5)
+    ]
+    print(f"1,000 new names, as a share of `import torch`: {spread(shares, 2)}")
 
 
 def corpora(options):
@@ -197,4 +139,4 @@ def corpora(options):
 
 
 if __name__ == "__main__":
-    main(__doc__, [tutorial, names, labels, shakespeare, longer, variants, sooner, pinyin, corpora])
+    main(__doc__, [tutorial, names, shakespeare, pinyin, first_names, corpora])

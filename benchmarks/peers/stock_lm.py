@@ -56,6 +56,7 @@ def main():
         "seed": 0,
     }.items():
         parser.add_argument(f"--{name}", type=type(default), default=default)
+    parser.add_argument("--bf16", action="store_true")
     options = parser.parse_args()
     torch.manual_seed(options.seed)
     text = options.text.read_text()
@@ -73,9 +74,8 @@ def main():
     for _ in range(options.epochs):
         state = None
         for at in starts:
-            state = step(
-                model.train(), optimizer, rows[at : at + 64], rows[at + 1 : at + 65], state
-            )
+            x, y = rows[at : at + 64], rows[at + 1 : at + 65]
+            state = step(model.train(), optimizer, x, y, state, options.bf16)
             schedule.step()
         valid_loss = evaluate(model, valid)
     print(json.dumps({"valid": valid_loss, "test": evaluate(model, test)}))

@@ -1,15 +1,13 @@
-"""A plain FastAPI app that calls stock torch for each request: stock_server.py RUN PORT."""
+"""A plain FastAPI app that calls ONNX Runtime for each request: stock_server.py RUN PORT."""
 
 import sys
 
-import torch
 import uvicorn
 from fastapi import FastAPI
 from pydantic import BaseModel
 from stock_names import predictor
 
-torch.set_num_threads(1)  # its best setting for requests this small
-app, predict = FastAPI(), predictor(sys.argv[1], "torch")
+app, predict = FastAPI(), predictor(sys.argv[1], threads=1)  # the best for requests this small
 
 
 class Body(BaseModel):

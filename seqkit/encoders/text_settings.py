@@ -66,6 +66,7 @@ def text_defaults(
     most_classes = _MOST_LANGUAGE_MODEL_CLASSES // (4 if words else 1)
     counted = classes <= most_classes and config.model.ngrams and config.data.target == "label"
     model: Settings = {
+        "embedding": 128 if wordlike else 64,
         "hidden": 96 if wordlike else 128 if tokens > 2e4 else 64,
         "ngrams": (3 if wordlike and not words else 5) * (classes <= _MOST_LINEAR_CLASSES),
         "markov": (3 if wordlike and not words else 5) if counted else 0,

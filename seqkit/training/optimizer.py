@@ -140,7 +140,8 @@ def _whitening(matrix: Tensor) -> Tensor:
     """
     gram = (matrix.T @ matrix).float()
     bound = gram.norm() + 1e-30  # on the largest singular value, tighter than the plain norm
-    gram, product = gram / bound, torch.eye(len(gram), device=gram.device) / bound.sqrt()
+    gram = gram / bound
+    product: Tensor = torch.eye(len(gram), device=gram.device) / bound.sqrt()
     for step in range(3):
         factor = torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
         factor.diagonal().add_(3.4445)

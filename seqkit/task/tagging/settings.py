@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from seqkit.config import Count
+from seqkit.config import Count, Share
 from seqkit.encoders.text_settings import (
     Order,
     TextEncoderConfig,
