@@ -7,7 +7,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import pytest
 from hypothesis import HealthCheck, settings
-from support import LABELLED, POEM, sensor_windows, train, wave_table
+from support import LABELLED, POEM, chinese, sensor_windows, train, trips, wave_table
 
 settings.register_profile(
     "seeded",
@@ -58,6 +58,16 @@ def vector_classifier(shelf):
     return train("vectors", sensor_windows(120), out=shelf / "vectors", epochs=8)
 
 
+@pytest.fixture(scope="session")
+def tagger(shelf):
+    return train("tag", trips(300), out=shelf / "tag", epochs=8)
+
+
+@pytest.fixture(scope="session")
+def input_method(shelf):
+    return train("hanzi", chinese(400), out=shelf / "hanzi", epochs=10)
+
+
 @pytest.fixture
 def page():
     from playwright.sync_api import sync_playwright
@@ -73,4 +83,7 @@ def page():
     ):
         page = browser.new_page()
         page.set_default_timeout(10_000)
+        errors = []
+        page.on("pageerror", errors.append)
         yield page
+        assert not errors

@@ -9,21 +9,29 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from fastapi.testclient import TestClient
 from support import (
     LABELLED,
     POEM,
     ROOT,
     SMALL,
+    chinese,
     cli,
     cli_json,
     sensor_windows,
+    spellings,
+    train,
+    trips,
     wave_table,
     write,
+    write_conll,
     write_recipe,
     write_table,
 )
 
 import seqkit
+from seqkit.registry import TASKS
+from seqkit.server.app import create_app
 from seqkit.testing import check_task
 
 EXAMPLES = ROOT / "examples"
@@ -31,20 +39,28 @@ QUICK = {"report": False, "train.threads": 1}
 
 
 def data_for(task):
-    if task in ("classify", "names"):
-        return write_table("data.tsv", LABELLED, "\t")
-    if task == "forecast":
-        return write_table("data.csv", wave_table(400))
     if task == "vectors":
         x, y = sensor_windows(60)
-        np.savez("data.npz", x=[own[:5] for own in x], y=y)
+        np.savez("data.npz", x=[steps[:5] for steps in x], y=y)
         return "data.npz"
-    return write("data.txt", "\n".join(POEM) if task == "lm" else "nǐ hǎo ma\nwǒ hěn hǎo\n" * 100)
+    return {
+        "classify": lambda: write_table("data.tsv", LABELLED, "\t"),
+        "names": lambda: write_table("data.tsv", LABELLED, "\t"),
+        "forecast": lambda: write_table("data.csv", wave_table(400)),
+        "lm": lambda: write("data.txt", "\n".join(POEM)),
+        "pinyin": lambda: write("data.txt", "nǐ hǎo ma\nwǒ hěn hǎo\n" * 100),
+        "hanzi": lambda: write("data.txt", "\n".join(chinese(100))),
+        "tag": lambda: write_conll("data.conll", trips(60)),
+        "transduce": lambda: write_table("data.tsv", spellings(60), "\t"),
+    }[task]()
 
 
-@pytest.mark.parametrize("task", ["classify", "names", "lm", "pinyin", "forecast", "vectors"])
-def test_each_built_in_passes_the_check(task):
-    check_task({"task": task, "data": {"path": data_for(task)}}, {"train.threads": 1})
+@pytest.mark.parametrize("task", sorted(TASKS.entry_points.keys() - {"joint"}))
+def test_each_built_in_passes_the_check_and_writes_its_report(task, caplog):
+    recipe = seqkit.init(task, data_for(task))
+    assert seqkit.check(recipe)
+    check_task(recipe, {"train.threads": 1})
+    assert "report" not in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -141,31 +157,67 @@ def test_a_plugin_file_trains_and_its_run_says_what_to_pass():
     assert "codon by codon" in cli(*plugin, "list").stdout
 
 
-def test_an_installed_package_brings_its_own_head_setting_and_metric():
-    install = [
-        sys.executable,
-        "-m",
-        "pip",
-        "install",
-        "-q",
-        "--no-build-isolation",
-        "--target=site",
-    ]
-    subprocess.run([*install, EXAMPLES / "tagging"], check=True)
+def test_an_installed_package_brings_its_own_target_head_setting_and_metric():
+    install = [sys.executable, "-m", "pip", "install", "-q", "--no-build-isolation"]
+    subprocess.run([*install, "--target=site", EXAMPLES / "stars"], check=True)
     installed = {"env": os.environ | {"PYTHONPATH": str(Path("site").resolve())}}
-    recipe = EXAMPLES / "tagging/tagging.yaml"
-    (metrics,) = cli_json(
-        "run", recipe, "--set=model.head_width=24", "--set=train.threads=1", **installed
-    )
-    assert metrics["test"]["whole_sentences"] > 0.8
-    (result,) = cli_json("predict", "--task", "tagging", "fly from oslo to lima", **installed)
-    assert result["tags"] == ["O", "O", "FROM", "O", "TO"]
-    assert (
-        "install the package seqkit-tagging"
-        in cli("predict", "--task", "tagging", "a", status=2).stderr
-    )
+    recipe = EXAMPLES / "stars/stars.yaml"
+    (metrics,) = cli_json("run", recipe, "--set=train.threads=1", **installed)
+    assert metrics["test"]["within_one"] == 1
+    (result,) = cli_json("predict", "--task", "stars", "the room was superb", **installed)
+    assert result["stars"] == 5
+    assert "package seqkit-stars" in cli("predict", "--task", "stars", "a", status=2).stderr
+    refused = cli("check", recipe, "--set=data.most_stars=3", status=2, **installed)
+    assert "'4' is no number of stars" in refused.stderr
     program = f"from seqkit.testing import check_task; check_task({str(recipe)!r}, {QUICK})"
     subprocess.run([sys.executable, "-c", program], check=True, **installed)
+
+
+def test_an_encoder_and_a_target_make_a_task_with_metrics_report_export_and_serving():
+    example = EXAMPLES / "text_to_number.py"
+    assert len(example.read_text().splitlines()) < 25
+    seqkit.load_plugin(example)
+    rows = [(text, len(text) * 1.5 + (label == "West")) for text, label in LABELLED]
+    model = seqkit.run("amount", {"train.threads": 1, "model.hidden": 16}, data=rows)
+    assert model.metrics["test"]["r2"] > 0.8
+    assert "Largest errors" in (model.folder / "report.html").read_text("utf-8")
+    with seqkit.Service(seqkit.export(model, "amount.seqkit"), follow=False) as service:
+        reply = TestClient(create_app(service), "http://localhost").post(
+            "/predict", json={"inputs": ["abdeikov"]}
+        )
+    (result,) = reply.json()["results"]
+    assert result["lower"] < result["value"] == pytest.approx(12, abs=2)
+    assert seqkit.export(model, "amount.onnx").stat().st_size
+
+
+def test_a_default_unit_is_settled_before_the_vocab_is_fitted():
+    @seqkit.register_task("by-word")
+    class ByWord(seqkit.ClassificationTask):
+        def defaults(self, train):
+            return {"data": {"unit": "word"}}
+
+    rows = [(f"{word} {i}", word) for i in range(20) for word in ("good", "bad")]
+    assert "good" in train("by-word", rows).task.vocab.tokens
+
+
+def test_a_plugin_cannot_take_a_built_ins_name():
+    with pytest.raises(seqkit.SeqkitError, match="already taken"):
+        seqkit.register_task("names")(type("Mine", (seqkit.ClassificationTask,), {}))
+
+
+def test_a_plugins_path_setting_is_relative_to_the_recipe():
+    class Data(seqkit.TextData):
+        stop_words: Path | None = None
+
+    class Settings(seqkit.TextConfig):
+        data: Data = Data()
+
+    @seqkit.register_task("stopped")
+    class Stopped(seqkit.ClassificationTask):
+        config: Settings
+
+    recipe = write("deep/job.yaml", "task: stopped\ndata: {stop_words: stop.txt}")
+    assert seqkit.load_config(recipe).data.stop_words == Path("deep/stop.txt").resolve()
 
 
 def test_a_broken_plugin_is_named_and_leaves_the_others_working(classifier):

@@ -14,6 +14,7 @@ from support import COMMAND, LABELLED, POEM, ROOT, SMALL, cli, train, write, wri
 
 import seqkit
 from seqkit import SeqkitError
+from seqkit.registry import TASKS
 from seqkit.testing import assert_same
 from seqkit.training.progress import Observer
 
@@ -30,7 +31,7 @@ def test_a_released_run_folder_opens_and_predicts_the_same(folder, device):
 
 def test_every_built_in_task_has_a_saved_run():
     saved = {json.loads((folder / "manifest.json").read_bytes())["task"] for folder in SAVED}
-    assert saved == {"classify", "names", "lm", "pinyin", "forecast", "vectors"}
+    assert saved == set(TASKS.entry_points)
 
 
 @pytest.mark.parametrize(
@@ -169,3 +170,29 @@ def test_a_full_disk_harms_no_earlier_run(classifier):
     assert "checkpoint.safetensors: File too large" in done.stderr
     assert [path.name for path in Path("runs/job").iterdir()] == ["001"]
     assert seqkit.load("runs/job").predict("abov") == classifier.predict("abov")
+
+
+def test_a_folder_opens_after_git_has_changed_its_line_ends(classifier):
+    for file in Path(shutil.copytree(classifier.folder, "copy")).glob("*"):
+        if file.suffix in (".json", ".yaml"):
+            file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n"))
+    assert seqkit.load("copy").predict("abov") == classifier.predict("abov")
+
+
+def test_the_saved_model_learns_the_held_out_rows_unless_they_were_asked_for():
+    whole = train("classify", LABELLED)
+    assert sum(whole.task.state()["counts"]) == len(LABELLED)
+    assert set(whole.metrics["measured"].values()) == {"before refit"}
+    kept = train("classify", LABELLED, {"data.split": [0.5, 0.25, 0.25]})
+    assert sum(kept.task.state()["counts"]) == len(LABELLED) - kept.metrics["test"]["examples"]
+    assert kept.metrics["measured"] == {"valid": "before refit", "test": "saved model"}
+
+
+def test_no_figure_comes_from_rows_that_the_scored_model_has_learnt():
+    rng = random.Random(0)
+    noise = [(text, rng.choice("ab")) for text, _ in LABELLED]
+    model = train("classify", noise, {"model.hidden": 64, "model.dropout": 0}, epochs=20)
+    assert model.evaluate(noise)["accuracy"] > 0.75
+    assert (
+        seqkit.evaluate(model, noise)["data"]["accuracy"] > model.metrics["test"]["accuracy"] + 0.1
+    )

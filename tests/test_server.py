@@ -1,40 +1,20 @@
 import asyncio
 import functools
-import http.server
 import json
 import shutil
-import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
 
-import httpx
 import numpy as np
 import pytest
-from playwright.sync_api import expect
-from support import COMMAND, LABELLED, ROOT, cli, train, wait_for, wave_table, write_table
+from support import LABELLED, cli, serving, train, wait_for, wave_table, write_table
 
 import seqkit
 from seqkit.server import batching
 from seqkit.testing import assert_same
 from seqkit.workflows import service as services
-
-
-@contextmanager
-def serving(*arguments):
-    command = [*COMMAND, "serve", "--port=0", *map(str, arguments)]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            url = process.stderr.readline().split()[-1]
-            with httpx.Client(base_url=url, timeout=30, trust_env=False) as client:
-                yield client
-        finally:
-            process.terminate()
-            told = process.stderr.read()
-    assert "Traceback" not in told
-    assert "secret" not in told
 
 
 @pytest.fixture(scope="module")
@@ -95,7 +75,7 @@ def test_a_key_guards_all_but_health_and_own_sites_can_be_admitted(classifier):
         assert response.raise_for_status().headers["access-control-allow-origin"] == own["Origin"]
 
 
-def test_generation_can_be_streamed_and_the_page_shows_it(language_model, page):
+def test_generation_can_be_streamed(language_model):
     with serving("--model", language_model.folder) as client:
         ask = {"prefix": "the", "k": 8}
         whole = client.post("/generate", json=ask).json()
@@ -109,12 +89,9 @@ def test_generation_can_be_streamed_and_the_page_shows_it(language_model, page):
         assert client.post("/score", json={"inputs": ["the"]}).json()[
             "results"
         ] == language_model.score("the")
-        page.goto(str(client.base_url))
-        page.locator("#line input").fill("the do")
-        expect(page.locator("#results p").first).to_contain_text("the dog")
 
 
-def test_a_stream_matches_a_whole_history_and_the_page_plots_it(stateful_forecaster, page):
+def test_a_stream_matches_a_whole_history(stateful_forecaster):
     table = wave_table(20)
     rows = [dict(zip(table, own, strict=True)) for own in zip(*table.values(), strict=True)]
     with serving("--model", stateful_forecaster.folder) as client:
@@ -130,8 +107,6 @@ def test_a_stream_matches_a_whole_history_and_the_page_plots_it(stateful_forecas
         assert client.post(path, json={"observations": rows}).status_code == 404
         history = str(write_table("history.csv", table).resolve())
         assert client.post("/predict", json={"inputs": [history]}).status_code == 422
-        page.goto(str(client.base_url))
-        expect(page.locator("svg polygon")).to_have_count(2)
 
 
 def test_no_request_names_a_file(vector_classifier):
@@ -144,33 +119,56 @@ def test_no_request_names_a_file(vector_classifier):
         ]
 
 
-def test_the_page_follows_typing(labels, page):
-    page.goto(str(labels.base_url))
-    for text, label in (("rostov", "North"), ("rostini", "West")):
-        page.locator("#line input").fill(text)
-        expect(page.locator(".rank").first).to_contain_text(label)
+@pytest.mark.parametrize("header", ["X-Forwarded-For", "Forwarded", "Via"])
+def test_a_request_through_a_proxy_needs_a_key(labels, header):
+    response = labels.post("/predict", json={"inputs": ["ab"]}, headers={header: "192.0.2.1"})
+    assert (response.status_code, response.headers["www-authenticate"][:6]) == (401, "Bearer")
 
 
-def test_the_sign_up_form_suggests_until_the_user_chooses(page):
-    languages = {"North": "Russian", "South": "Spanish", "West": "Italian"}
-    model = train("names", [(text, languages[label]) for text, label in LABELLED], epochs=8)
-    files = functools.partial(http.server.SimpleHTTPRequestHandler, directory=ROOT / "examples")
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), files) as site:
-        threading.Thread(target=site.serve_forever, daemon=True).start()
-        origin = f"http://127.0.0.1:{site.server_port}"
-        with serving("--model", model.folder, "--allow-origin", origin) as client:
-            page.goto(f"{origin}/signup.html")
-            page.evaluate(
-                "url => document.body.dataset.server = url", str(client.base_url).rstrip("/")
-            )
-            page.fill("#fullName", "Rostini")
-            expect(page.locator("#code")).to_have_value("+39")
-            expect(page.locator("option:checked")).to_have_text("🇮🇹 Italy")
-            page.select_option("#country", "BR")
-            with page.expect_response("**/predict"):
-                page.fill("#fullName", "Rostov")
-            expect(page.locator("#code")).to_have_value("+55")
-        site.shutdown()
+def test_refusals_and_counters_are_as_http_and_prometheus_specify(labels):
+    assert labels.get("/predict").headers["allow"] == "POST"
+    assert labels.get("/health", headers={"Host": "pod.example"}).is_success
+    assert "# TYPE seqkit_model_switches_total counter" in labels.get("/metrics").text
+
+
+def test_a_file_goes_through_the_one_reader(labels, classifier):
+    content = 'Report\r\n\r\n"id";"text"\r\n1;rostov\r\n2;rostini\r\n'.encode("utf-16")
+    reply = labels.post("/files", params={"name": "a.csv"}, content=content).json()
+    assert_same(reply["results"], classifier.predict(["rostov", "rostini"]), "the file differs")
+    assert reply["csv"].startswith("id,text,")
+    assert labels.post("/files", params={"name": "a.xlsx"}, content=b"PK").status_code == 422
+
+
+def test_a_large_request_does_not_hold_up_a_small_one_and_is_dropped_if_abandoned(classifier):
+    release, ran = threading.Event(), []
+
+    async def gone():
+        return True
+
+    async def ask(workers):
+        large = asyncio.create_task(workers.call(release.wait, 10**6))
+        abandoned = asyncio.create_task(workers.call(lambda: ran.append(1), 10**6, gone))
+        try:
+            reply = await asyncio.wait_for(workers.predict(["rostov"], {}, 2000), 30)
+        finally:
+            release.set()
+        return reply, *await asyncio.gather(large, abandoned, return_exceptions=True)
+
+    with seqkit.Service(classifier.folder, follow=False) as service:
+        reply, _, dropped = asyncio.run(ask(batching.Workers(service)))
+    assert reply["results"][0]["label"] == "North"
+    assert (type(dropped), ran) == (batching.Abandoned, [])
+
+
+def test_a_forecast_names_what_was_done_to_its_history_and_refuses_a_bad_one(forecaster):
+    table = wave_table(40)
+    rows = [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
+    with serving("--model", forecaster.folder) as client:
+        post = functools.partial(client.post, "/forecast")
+        assert "filled" in str(post(json={"history": rows[:30] + rows[31:]}).json()["notices"])
+        assert post(json={"history": [[1, 2], None]}).status_code == 422
+        mistyped = [*rows, rows[-1] | {"time": "2042-01-02T16:00:00"}]
+        assert "mistyped" in post(json={"history": mistyped}).json()["error"]
 
 
 def test_concurrent_requests_share_a_call_and_the_queue_is_bounded(classifier, monkeypatch):

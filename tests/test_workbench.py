@@ -16,6 +16,7 @@ from support import (
     cli,
     cli_json,
     train,
+    trip_intents,
     wave_table,
     write,
     write_recipe,
@@ -158,8 +159,16 @@ def test_an_observer_sees_every_epoch():
     assert counter.epochs == (1, 2)
 
 
-def test_an_exported_classifier_works_with_onnxruntime_alone():
-    model, names = train("names", LABELLED), ["ŚLUSAROV", "Mań☃ez", "Łukini"]
+@pytest.mark.parametrize(
+    ("task", "data", "names"),
+    [
+        ("names", LABELLED, ["ŚLUSAROV", "Mań☃ez", "Łukini"]),
+        ("classify", trip_intents(100), ["Sail to Åbo, won't you?", "to Lima in 2031"]),
+    ],
+    ids=["letters", "words"],
+)
+def test_an_exported_classifier_works_with_onnxruntime_alone(task, data, names):
+    model = train(task, data)
     cli("export", "--model", model.folder, "--out", "names.onnx")
     example = [sys.executable, ROOT / "examples/use_onnx.py", "names.onnx", *names]
     lines = [line.split("\t") for line in subprocess.check_output(example, text=True).splitlines()]

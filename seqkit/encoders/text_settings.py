@@ -73,7 +73,8 @@ def text_defaults(
         "spelling": wordlike or bool(config.model.pretrained),
         "pooling": "last" if tokens <= _NAME_TOKENS * rows and not words else "max",
     }
-    epochs = 4.5 * (1e5 / tokens) ** 0.45 if wordlike else 16 * (1.4e5 / tokens) ** 0.55
+    by_letter = min(16 * (1.4e5 / tokens) ** 0.55, max(2e6 / tokens, 2 * (tokens < 3e6)))
+    epochs = 4.5 * (1e5 / tokens) ** 0.45 if wordlike else by_letter
     train = {
         "epochs": min(max(round(epochs), 1), 40),
         "batch_size": 2 ** min(max(round(math.log2(rows) / 2), 4), 9),

@@ -1,6 +1,4 @@
-"""Ridge regression on fixed convolutions at many scales, after MiniRocket (Dempster et al.,
-2021).
-"""
+"""Ridge regression on fixed convolutions at many scales, after MiniRocket (Dempster, 2021)."""
 
 import itertools
 
@@ -22,7 +20,8 @@ _PENALTIES = torch.logspace(-4, 1, 11)  # for each feature
 class _Scale(nn.Module):
     """One dilation.
 
-    A feature is the share of the steps at which a convolution passes a threshold.
+    The features are the shares of the steps at which a convolution passes its thresholds, and its
+    two extremes.
     """
 
     kernels: Tensor
@@ -57,9 +56,10 @@ class _Scale(nn.Module):
         margin = margin * (torch.arange(len(self.kernels), device=x.device)[:, None] % 2)
         counted = ((at >= margin) & (at < lengths[:, None, None] - margin)).float()
         above = (convolved[:, :, None] > self.thresholds[:, :, None]).float()
-        return (
-            (above @ counted[..., None])[..., 0] / counted.sum(2, keepdim=True).clamp(min=1)
-        ).flatten(1)
+        shares = (above @ counted[..., None])[..., 0] / counted.sum(2, keepdim=True).clamp(min=1)
+        inside = convolved * counted
+        extremes = torch.stack([inside.amax(2), -inside.amin(2)], 2)
+        return torch.cat([shares, (extremes.clamp(min=0) + 1).log()], 2).flatten(1)
 
 
 class RandomConvolutions(Member):
@@ -84,7 +84,7 @@ class RandomConvolutions(Member):
             for _ in range(2)
             for dilation, count in zip(dilations.tolist(), counts.tolist(), strict=True)
         )
-        self.register_buffer("weight", torch.zeros(168 * counts.sum(), outputs))
+        self.register_buffer("weight", torch.zeros(168 * (counts + 2).sum(), outputs))
         self.register_buffer("bias", torch.zeros(outputs))
 
     def forward(self, lengths: Tensor, *inputs: Tensor) -> Tensor:

@@ -19,6 +19,7 @@ from seqkit.models.members import Member, as_columns, solve_linear, some_rows, w
 LEAST_TEXTS = 2
 _MOST_STEPS = 1_500_000  # to fit to
 _MOST_WEIGHTS = 2**24
+_VECTOR_SCALE = 3  # a pretrained vector says more than the n-grams, so it is penalised less
 _PROBES = 6  # one bucket in a million holds more keys, and then hides the last
 
 
@@ -159,7 +160,7 @@ class NgramLinear(Member):
             if len(self.dense)
             else torch.empty(len(rows), 0)
         )
-        vectors = torch.cat([vectors, torch.ones(len(rows), 1)], 1)
+        vectors = torch.cat([_VECTOR_SCALE * vectors, torch.ones(len(rows), 1)], 1)
 
         wanted = as_columns(targets[rows], self.outputs, self.loss)
         cost = torch.full((len(rows), 1), self.cost)
@@ -176,14 +177,13 @@ class NgramLinear(Member):
             return torch.cat([by_ngram.times(errors), vectors.T @ errors])
 
         tables = [bag.table for bag in bags]
-        weights = torch.cat(
-            [*tables, *(widened(each, self.outputs) for each in (self.dense, self.bias[None]))]
-        )
+        others = self.dense / _VECTOR_SCALE, self.bias[None]
+        weights = torch.cat([*tables, *(widened(each, self.outputs) for each in others)])
         weights += solve_linear(
             times, times_transposed, times(weights), wanted, cost, self.loss != "squared"
         )
         *tables, dense, bias = weights.split([*sizes, len(self.dense), 1])
-        self.dense, self.bias = dense.clone(), bias[0].clone()
+        self.dense, self.bias = _VECTOR_SCALE * dense, bias[0].clone()
         for bag, table in zip(bags, tables, strict=True):
             bag.table = table.half()
 

@@ -10,21 +10,44 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import numpy as np
-from support import LABELLED, POEM, sensor_windows, train, wave_table
+from support import (
+    JOINT,
+    LABELLED,
+    POEM,
+    chinese,
+    sensor_windows,
+    spellings,
+    train,
+    trip_intents,
+    trips,
+    wave_table,
+)
 
 from seqkit.store.run import FORMAT
 
 history = wave_table(12, seed=1)
 images = np.random.default_rng(0).random((40, 8, 8)).round(2)
 SHAPE = {"data.lookback": 8, "data.horizon": 2}
+NUMBER = {"data.target": "number"}
 JOBS = {
     "classify": ("classify", LABELLED[:45], {}, ["Rostov", "", "a☃ez"]),
-    "classify-chains": ("classify", LABELLED[:45], {"model.markov": 3}, ["Rostov", "", "a☃ez"]),
-    "names-chains": ("names", LABELLED[:45], {"model.markov": 5}, ["Ana de Martinez"]),
+    "classify-words": ("classify", trip_intents(40), {}, ["Sail to Åbo", ""]),
+    "classify-labels": ("classify", [(x, [y, x[0]]) for x, y in LABELLED[:45]], {}, ["Rostov"]),
+    "classify-number": (
+        "classify",
+        [(x, len(x) / 7) for x, _ in LABELLED[:45]],
+        NUMBER,
+        ["Rostov"],
+    ),
+    "tag": ("tag", trips(40), {}, ["Fly from Åbo to New York", ""]),
+    "transduce": ("transduce", spellings(40), {}, ["cecha", ""]),
+    "hanzi": ("hanzi", chinese(60), {}, ["woaizhongg", "xian"]),
+    "joint": (JOINT, {"intent": trip_intents(40), "slots": trips(40)}, {}, ["go to oslo"]),
     "names": ("names", LABELLED[:45], {}, ["Ślusarini", "Ana de Martinez"]),
     "lm": ("lm", POEM[:40], {}, ["the c", ""]),
     "pinyin": ("pinyin", ["ni3 hao3 ma", "wo3 hen3 hao3"] * 20, {}, ["nǐ h", "你"]),
     "forecast": ("forecast", wave_table(200), SHAPE, history),
+    "forecast-long": ("forecast", wave_table(200), SHAPE | {"model.scaling": "series"}, history),
     "forecast-stateful": (
         "forecast",
         wave_table(200),
@@ -32,10 +55,16 @@ JOBS = {
         history,
     ),
     "vectors": ("vectors", sensor_windows(40), {"model.projection": 4}, [[[0, 1], [1, 0], [2, 0]]]),
+    "vectors-convolutions": (
+        "vectors",
+        sensor_windows(40),
+        {"model.projection": 4, "model.convolutions": 168},
+        [[[0, 1], [1, 0], [2, 0]]],
+    ),
     "vectors-images": (
         "vectors",
         (images, [0, 1] * 20),
-        {"model.projection": 4},
+        {"model.projection": 4, "data.images": True},
         images[:1].tolist(),
     ),
 }

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pypinyin.contrib.tone_convert import to_tone
-from support import POEM, ROOT, train, write
+from support import LABELLED, POEM, ROOT, train, write
 
 import seqkit
 from seqkit import SeqkitError
@@ -214,3 +214,40 @@ def test_tones_stay_unless_told_otherwise(tones, wanted):
     path = write("hanzi.txt", "你好吗？\n我很好。\n" * 100)
     model = train("pinyin", Path(path), {"data.tones": tones, "data.unit": "syllable"}, epochs=8)
     assert seqkit.load(model.folder).generate("你", 2)[0]["text"] == wanted
+
+
+@pytest.fixture(scope="module")
+def list_model(shelf):
+    names = [text for text, _ in LABELLED if text.endswith("ov")] * 3
+    return train("lm", names, {"model.hidden": 32}, out=shelf / "list", epochs=30), names
+
+
+def test_lines_end_by_themselves_and_can_be_kept_new(list_model):
+    model, names = list_model
+    results = model.generate("", 30, line=True, samples=50, unique=True, exclude=names, seed=0)
+    texts = {result["text"] for result in results}
+    assert len(texts - set(names)) == 50
+    assert sum(text.endswith("ov") for text in texts) > 40
+
+
+def test_beams_give_distinct_lines_with_the_scores_of_whole_lines(list_model):
+    results = list_model[0].generate("a", 30, line=True, beams=6, samples=4)
+    texts = [result["text"] for result in results]
+    assert len(set(texts)) == 4
+    start = list_model[0].score("a")[0]["logprob"]
+    scores = [each["logprob"] - start for each in list_model[0].score(texts, line=True)]
+    assert [result["logprob"] for result in results] == pytest.approx(scores, abs=1e-3)
+
+
+def test_with_its_ending_a_whole_name_beats_its_first_letter(list_model):
+    model, texts = list_model[0], [min(list_model[1], key=len)[:n] for n in (1, 99)]
+    plain, ended = ([x["logprob"] for x in model.score(texts, line=line)] for line in (False, True))
+    assert plain[0] > plain[1]
+    assert ended[0] < ended[1]
+
+
+def test_unknown_words_score_below_a_real_sentence():
+    rare = [f"the {word} sat on the mat" for word, _ in LABELLED]
+    model = train("lm", POEM + rare, {"data.unit": "word"}, epochs=4)
+    real, unknown = model.score(["the cat sat on the log", "qq ww xx yy zz vv"])
+    assert unknown["logprob"] < real["logprob"]

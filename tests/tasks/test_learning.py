@@ -117,3 +117,21 @@ def test_the_replay_example(live):
     errors = json.loads(subprocess.check_output(command))
     assert errors["before"]["learning"] == errors["before"]["frozen"] < errors["after"]["frozen"]
     assert Path("changing-sea.png").stat().st_size > 10_000
+
+
+@pytest.mark.parametrize("fault", ["wild", "stuck", "missing"])
+@pytest.mark.parametrize("rows", [slice(700, 900), slice(1000, 1200)], ids=["earlier", "latest"])
+def test_a_failing_sensor_publishes_nothing(live, fault, rows):
+    readings = SAME.copy()
+    if fault == "wild":
+        readings[rows][::50, 0] = 9999
+    else:
+        readings[rows, 0] = readings[rows.start, 0] if fault == "stuck" else np.nan
+    assert improve(live, logged(readings)) is None
+
+
+def test_a_real_change_is_learnt_in_spite_of_a_wild_reading(live):
+    readings = CHANGED.copy()
+    readings[600, 0] = 9999
+    new = seqkit.load(improve(live, logged(readings)))
+    assert new.evaluate(CHANGED)["scaled_mse"] < live.evaluate(CHANGED)["scaled_mse"] / 2

@@ -7,9 +7,11 @@ import pytest
 from PIL import Image
 from support import ROOT, probabilities, sensor_windows, train, write, write_table
 
+import seqkit
 from seqkit import SeqkitError
 from seqkit.task.vectors import read_sequences
 from seqkit.task.vectors.settings import VectorData
+from seqkit.workflows.prepare import prepare
 
 X = np.arange(24, dtype=np.uint8).reshape(4, 3, 2)
 Y = np.array([1, 2, 1, 2], np.uint8)
@@ -137,3 +139,56 @@ def test_a_wide_table_without_labels_is_not_trained_on():
     rows = np.random.default_rng(0).normal(size=(80, 6)).tolist()
     with pytest.raises(SeqkitError, match=r"data\.label"):
         train("vectors", write_table("a.csv", rows))
+
+
+def tones(count, steps=120, seed=0):
+    """Noisy waves of two close pitches, at any phase."""
+    rng, y = np.random.default_rng(seed), np.arange(count) % 2
+    phases = np.arange(steps) * (0.9 + 0.25 * y[:, None]) + rng.uniform(0, 7, (count, 1))
+    return np.sin(phases) + rng.normal(0, 0.5, phases.shape), y
+
+
+def test_convolutions_learn_long_series_from_few_examples():
+    model = train("vectors", tones(20), test=tones(100, seed=1))
+    assert model.metrics["test"]["members"]["convolutions"]["accuracy"] > 0.9
+    assert model.metrics["test"]["accuracy"] > 0.9
+    assert model.predict(tones(2, seed=2)[0])[1]["label"] == 1  # in the labels' own type
+
+
+def test_only_a_trained_network_tells_ramps_apart_without_convolutions():
+    model = train("vectors", sensor_windows(120), {"model.convolutions": 0}, epochs=8)
+    assert model.evaluate(sensor_windows(100, seed=1))["loss"] < 0.2
+
+
+def test_channels_before_steps_are_noticed():
+    x = np.random.default_rng(0).normal(size=(40, 3, 60)).cumsum(axis=2)
+    np.savez("turned.npz", x=x, y=[0, 1] * 20)
+    facts = seqkit.check({"task": "vectors", "data": {"path": "turned.npz"}})
+    assert (facts["features"], facts["steps"]["most"]) == (3, 60)
+
+
+def test_square_windows_of_a_sensor_are_no_images():
+    x = 20 + np.random.default_rng(0).normal(size=(40, 16, 16)).cumsum(axis=1)
+    assert not train("vectors", (x, [0, 1] * 20), {"model.convolutions": 0}).config.data.images
+
+
+def test_overlapping_windows_are_noticed_and_a_group_stays_on_one_side(caplog):
+    signal = np.random.default_rng(0).normal(size=2000)
+    x = np.lib.stride_tricks.sliding_window_view(signal, 40)[::10][:180]
+    prepare(seqkit.load_config("vectors", has_data=True), {"train": (x, [0, 1] * 90)})
+    assert "overlap" in caplog.text
+    table = {"who": np.arange(180) // 18, "label": [0, 1] * 90} | {
+        f"t{i}": x[:, i] for i in range(40)
+    }
+    config = seqkit.load_config({"task": "vectors", "data": {"group": "who"}})
+    parts = prepare(config, {"train": write_table("wide.csv", table)}).parts.values()
+    assert sum(len(set(part.groups)) for part in parts) == 10
+
+
+def test_the_numbers_in_a_ts_file_are_a_target():
+    x = np.random.default_rng(0).normal(size=(80, 20)) * np.linspace(1, 5, 80)[:, None]
+    lines = [f"{','.join(map(str, row))}:{row.std():.3f}" for row in x]
+    path = write("spread.ts", "\n".join(["@targetLabel true", "@data", *lines]))
+    model = train("vectors", None, {"data.path": path})
+    assert model.metrics["test"]["r2"] > 0.6
+    assert set(model.predict(x[:1])[0]) == {"input", "value", "lower", "upper"}

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 import seqkit
 
-_SIZE = 48
+_MOST_CONTEXT = 48
 
 
 class HomophoneHead(seqkit.Head):
@@ -13,8 +13,9 @@ class HomophoneHead(seqkit.Head):
 
     def __init__(self, size: int, syllables: int, choices: int) -> None:
         super().__init__()
-        self.choices, self.project = choices, nn.Linear(size, _SIZE)
-        self.weights = nn.Parameter(torch.randn(syllables, choices * _SIZE) * 0.02)
+        self.choices, self.width = choices, min(size, _MOST_CONTEXT)
+        self.project = nn.Linear(size, self.width)
+        self.weights = nn.Parameter(torch.randn(syllables, choices * self.width) * 0.02)
         self.biases = nn.Parameter(-torch.arange(choices).float().sqrt().repeat(syllables, 1))
 
     def forward(self, outputs: Tensor, lengths: Tensor | None, inputs: Tensor) -> Tensor:
@@ -22,6 +23,6 @@ class HomophoneHead(seqkit.Head):
             nn.functional.embedding(inputs.long(), table) for table in (self.weights, self.biases)
         )
         context = self.project(outputs).transpose(0, 1)[:, :, None]
-        weights = weights.view(inputs.shape[0], -1, self.choices, _SIZE)
+        weights = weights.view(inputs.shape[0], -1, self.choices, self.width)
         scores: Tensor = (context @ weights.transpose(2, 3))[:, :, 0] + biases
         return scores

@@ -22,6 +22,8 @@ class TagData(TextEncoderData):
 class TagModel(TextEncoderModel):
     boundaries: bool = False
     spelling: bool = True
+    hidden: Count = 96
+    dropout: Share = 0.4
     token_dropout: Share = 0.08
     embedding: Count = 128
     ngrams: Order = 0

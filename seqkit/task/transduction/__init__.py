@@ -68,10 +68,10 @@ class TransductionTask(Task[Labelled]):
             ]
         )
         batch_size = 2 ** min(max(round(math.log2(len(train)) / 2 - 0.7), 4), 7)
-        steps = 60 * len(train) ** 0.5 * min(1, 150 / cells) ** 0.5
+        steps = min(60 * len(train) ** 0.5, 300 + 1.2 * len(train)) * min(1, 150 / cells) ** 0.5
         return {
             "data": units,
-            "model": {"hidden": 128 if len(train) < 3000 else 192},
+            "model": {"layers": 1 if len(train) < 3000 else 2},
             "train": {
                 "batch_size": batch_size,
                 "epochs": min(max(round(steps * batch_size / len(train)), 2), 60),

@@ -20,7 +20,8 @@ class TransductionData(DataConfig):
 
 class TransductionModel(TokenModel):
     bidirectional: bool = True
-    dropout: Share = 0.3
+    dropout: Share = 0.4
+    weight_dropout: Share = 0.1
     token_dropout: Share = 0.01
     beams: Annotated[int, Field(ge=1, le=100)] = 4
 
@@ -33,7 +34,7 @@ class TransductionTraining(TrainConfig):
     decay: Literal["none", "linear", "cosine"] = "linear"
     weight_decay: Annotated[float, Field(ge=0)] = 0.1
     monitor: Literal["loss", "accuracy"] = "accuracy"
-    label_smoothing: Share = 0.05
+    label_smoothing: Share = 0.1
 
 
 class TransductionConfig(Config):

@@ -1,0 +1,88 @@
+task: forecast
+data:
+  encoding: utf-8
+  separator: null
+  header: null
+  decimal: null
+  day_first: null
+  time_format: null
+  sheet: null
+  text: null
+  label: null
+  label_case: null
+  group: null
+  layout:
+    time_format: '%Y-%m-%dT%H:%M:%S%.f'
+    time: time
+    targets:
+    - level
+    - flow
+  path: null
+  valid_path: null
+  test_path: null
+  download: null
+  split: null
+  seed: 0
+  time: null
+  id: []
+  targets: null
+  inputs: []
+  known: []
+  step: null
+  missing: null
+  repeats: null
+  lookback: 8
+  horizon: 2
+  strategy: direct
+  season: 24
+  interval: 0.9
+model:
+  cell: gru
+  hidden: 4
+  layers: 1
+  bidirectional: false
+  bias: true
+  activation: tanh
+  dropout: 0.1
+  weight_dropout: 0.0
+  recurrent: true
+  backbone: {}
+  stateful: false
+  scaling: window
+  segment: 1
+  columns: together
+  relative: true
+  calendar:
+  - hour
+  linear: none
+  ets: true
+  theta: true
+train:
+  epochs: 2
+  batch_size: 10
+  micro_batches: 1
+  sampling: shuffled
+  bptt: 64
+  optimizer: adamw
+  lr: 0.003
+  momentum: 0.0
+  weight_decay: 0.05
+  adam_boost: 1.0
+  adam_decay: true
+  warmup: 0.05
+  decay: linear
+  clip: 1.0
+  monitor: loss
+  patience: null
+  max_seconds: null
+  init_from: null
+  refit: true
+  seed: 0
+  threads: 1
+  processes: 1
+  precision: auto
+  device: auto
+  kernels: auto
+  tensorboard: false
+  loss: mae
+report: false

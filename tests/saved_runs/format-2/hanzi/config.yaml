@@ -1,0 +1,61 @@
+task: hanzi
+data:
+  encoding: utf-8
+  separator: null
+  header: null
+  decimal: null
+  day_first: null
+  time_format: null
+  sheet: null
+  text: null
+  label: null
+  label_case: null
+  group: null
+  layout: {}
+  path: null
+  valid_path: null
+  test_path: null
+  download: null
+  split: null
+  seed: 0
+model:
+  cell: lstm
+  hidden: 4
+  layers: 1
+  bidirectional: true
+  bias: true
+  activation: tanh
+  dropout: 0.0
+  weight_dropout: 0.0
+  recurrent: true
+  backbone: {}
+  embedding: 4
+  ngram_lm: true
+train:
+  epochs: 2
+  batch_size: 8
+  micro_batches: 1
+  sampling: shuffled
+  bptt: 64
+  optimizer: muon
+  lr: 0.01
+  momentum: 0.0
+  weight_decay: 0.1
+  adam_boost: 1.0
+  adam_decay: true
+  warmup: 0.05
+  decay: linear
+  clip: 1.0
+  monitor: loss
+  patience: null
+  max_seconds: null
+  init_from: null
+  refit: true
+  seed: 0
+  threads: 1
+  processes: 1
+  precision: auto
+  device: auto
+  kernels: auto
+  tensorboard: false
+report: false

@@ -1,0 +1,68 @@
+task: transduce
+data:
+  encoding: utf-8
+  separator: null
+  header: null
+  decimal: null
+  day_first: null
+  time_format: null
+  sheet: null
+  text: null
+  label: null
+  label_case: null
+  group: null
+  layout:
+    text: '1'
+    label: '2'
+  path: null
+  valid_path: null
+  test_path: null
+  download: null
+  split: null
+  seed: 0
+  unit: char
+  target_unit: word
+model:
+  cell: lstm
+  hidden: 4
+  layers: 1
+  bidirectional: true
+  bias: true
+  activation: tanh
+  dropout: 0.4
+  weight_dropout: 0.1
+  recurrent: true
+  backbone: {}
+  input: embedding
+  embedding: 4
+  token_dropout: 0.01
+  beams: 4
+train:
+  epochs: 2
+  batch_size: 16
+  micro_batches: 1
+  sampling: shuffled
+  bptt: 64
+  optimizer: muon
+  lr: 0.005
+  momentum: 0.0
+  weight_decay: 0.1
+  adam_boost: 1.0
+  adam_decay: true
+  warmup: 0.05
+  decay: linear
+  clip: 1.0
+  monitor: accuracy
+  patience: null
+  max_seconds: null
+  init_from: null
+  refit: true
+  seed: 0
+  threads: 1
+  processes: 1
+  precision: auto
+  device: auto
+  kernels: auto
+  tensorboard: false
+  label_smoothing: 0.1
+report: false
