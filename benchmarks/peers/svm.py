@@ -1,5 +1,7 @@
 """A linear SVM on TF-IDF of word 1-2-grams and character 2-5-grams, and perhaps MiniLM's vectors.
 
+Chinese gets character 1-3-grams, which suit it far better.
+
 python svm.py FOLDER [MODEL_FOLDER]. C is chosen by cross-validation on the training file.
 """
 
@@ -39,9 +41,12 @@ began = time.perf_counter()
 (texts, labels), (asked, truth) = (
     read(Path(sys.argv[1], f"{part}.csv")) for part in ("train", "test")
 )
+unspaced = sum(text.count(" ") for text in texts) < sum(map(len, texts)) / 20
 features = make_union(
     TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True),
-    TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True),
+    TfidfVectorizer(
+        analyzer="char_wb", ngram_range=(1, 3) if unspaced else (2, 5), sublinear_tf=True
+    ),
 )
 x, new = features.fit_transform(texts), features.transform(asked)
 if sys.argv[2:]:

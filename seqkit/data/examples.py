@@ -25,6 +25,11 @@ class Ragged:
     def of(cls, sequences: Sequence[Array]) -> "Ragged":
         return cls(np.concatenate(sequences), np.array([len(s) for s in sequences]))
 
+    @classmethod
+    def joined(cls, parts: Sequence["Ragged"]) -> "Ragged":
+        values, lengths = zip(*((part.values, part.lengths) for part in parts), strict=True)
+        return cls(np.concatenate(values), np.concatenate(lengths))
+
     def __len__(self) -> int:
         return len(self.lengths)
 

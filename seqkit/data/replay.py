@@ -9,7 +9,7 @@ import numpy as np
 from seqkit.arrays import Array
 from seqkit.config import TrainConfig
 from seqkit.data.batch import Batch, Dataset, Epoch
-from seqkit.data.examples import Examples
+from seqkit.data.examples import Examples, Ragged
 
 _OLD_FOR_EACH_NEW = 1.0
 
@@ -47,12 +47,17 @@ class Replay(Mixture):
         )
 
 
-def examples_by_head(data: Dataset) -> dict[str, Examples]:
-    """The examples that have targets for each head."""
+def examples_for(head: str, data: Dataset) -> Examples:
+    """All of the examples that have one target each for this head."""
     parts = data.datasets if isinstance(data, Mixture) else [data]
-    return {
-        head: part for part in parts if isinstance(part, Examples) for head in part.named_targets
-    }
+    found = [part for part in parts if isinstance(part, Examples) and head in part.named_targets]
+    if len(found) == 1:
+        return found[0]
+    names = set.intersection(*({*part.named_inputs} for part in found))
+    inputs = {name: Ragged.joined([part.named_inputs[name] for part in found]) for name in names}
+    return Examples(
+        inputs, {head: np.concatenate([np.asarray(x.named_targets[head]) for x in found])}
+    )
 
 
 def _shuffled(epochs: Sequence[Epoch], counts: Sequence[int], rng: np.random.Generator) -> Epoch:

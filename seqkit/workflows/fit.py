@@ -18,7 +18,7 @@ from seqkit.contract.engine import Engine
 from seqkit.contract.figures import Figure
 from seqkit.contract.parts import Metrics
 from seqkit.data.batch import INPUTS, Dataset
-from seqkit.data.replay import examples_by_head
+from seqkit.data.replay import examples_for
 from seqkit.errors import SeqkitError, log
 from seqkit.inference.torch_engine import TorchEngine
 from seqkit.models.network import MEMBERS, Network
@@ -170,8 +170,8 @@ class _Fitting:
         return steps <= 100 and math.prod(first.shape[:2]) * model.hidden <= 200_000
 
     def _fit_members(self, network: Network, data: Dataset | None) -> None:
-        if data and self.task.network().members:
-            network.fit_members(examples_by_head(data))
+        if data and (heads := self.task.network().members):
+            network.fit_members({head: examples_for(head, data) for head in heads})
 
     def _refit(self, measured: Network, engine: Engine) -> Network:
         job, config = self.job, self.job.config.train

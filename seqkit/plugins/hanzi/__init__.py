@@ -17,7 +17,7 @@ from seqkit.plugins.hanzi.ngrams import BITS, NgramModel
 from seqkit.plugins.hanzi.readings import Syllable, readings
 
 Sentences = list[list[str]]  # of tokens
-_BEAMS, _CANDIDATES = 8, 10
+_BEAMS, _CANDIDATES = 16, 32
 _MOST_CHARACTERS = 2000
 _LONGEST_SENTENCE = 100
 
@@ -28,6 +28,7 @@ class HanziData(seqkit.DataConfig):
 
 class HanziModel(seqkit.ModelConfig):
     bidirectional: bool = True
+    dropout: float = Field(0.2, ge=0, lt=1)
     embedding: int = Field(64, ge=1)
     ngram_lm: bool = True
 
@@ -87,7 +88,7 @@ class Hanzi(seqkit.Task[Sentences]):
         batch_size = min(max(round(len(train) / tokens**0.5 * 2), 8), 256)
         return {
             "train": {
-                "epochs": min(max(round(4 * (5e5 / tokens) ** 0.5), 1), 20),
+                "epochs": min(max(round(7 * (5e5 / tokens) ** 0.5), 1), 20),
                 "batch_size": batch_size,
             }
         }
@@ -98,7 +99,7 @@ class Hanzi(seqkit.Task[Sentences]):
         if len(self.lexicon.tokens) >= 2**BITS:
             raise SeqkitError(f"the text has over {2**BITS:,} different characters and readings")
         self.ngram_model = NgramModel.fit(self.lexicon.encode(tokens), len(self.lexicon.tokens))
-        self.weights = self.weights or self._weights(0.5)
+        self.weights = self.weights or self._weights(0.3)
 
     def refit(
         self, engine: Engine, train: Sentences, held_out: Sequence[Sentences]
@@ -127,13 +128,16 @@ class Hanzi(seqkit.Task[Sentences]):
                 token_dropout=0.02,
             ),
             seqkit.Part(
-                "seqkit.plugins.hanzi.modules:HomophoneHead", syllables=syllables, choices=CHOICES
+                "seqkit.plugins.hanzi.modules:HomophoneHead",
+                syllables=syllables,
+                choices=CHOICES,
+                dropout=self.config.model.dropout,
             ),
         )
 
     def calibrate(self, engine: Engine, valid: Sentences) -> None:
         lattices = self._lattices(engine, [*map(self._typed, valid)], _CANDIDATES)
-        tried = [self._weights(share) for share in (0.5, 0.4, 0.6, 0.3)]
+        tried = [self._weights(share) for share in (0.3, 0.2, 0.45)]
         self.weights = min(
             tried, key=lambda each: self._errors(valid, lattices, each)["character_error_rate"]
         )
@@ -285,7 +289,7 @@ class Hanzi(seqkit.Task[Sentences]):
         """
         lexicon, lattices = self.lexicon, []
         outputs = engine.run_each({"inputs": self._syllable_ids(cuts)}, ["output"], ["output"])[0]
-        width *= 12 if any(each[-1].unfinished for each in cuts) and len(cuts) < 16 else 1
+        width *= 4 if any(each[-1].unfinished for each in cuts) and len(cuts) < 16 else 1
         for syllables, scores in zip(cuts, outputs, strict=True):
             scores = scores - np.logaddexp.reduce(scores, axis=1, keepdims=True)
             tokens, logprobs = (

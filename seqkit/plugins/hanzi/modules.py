@@ -11,10 +11,10 @@ _MOST_CONTEXT = 48
 class HomophoneHead(seqkit.Head):
     """Scores [batch, steps, choices]. Each syllable has a linear classifier of its own."""
 
-    def __init__(self, size: int, syllables: int, choices: int) -> None:
+    def __init__(self, size: int, syllables: int, choices: int, dropout: float) -> None:
         super().__init__()
         self.choices, self.width = choices, min(size, _MOST_CONTEXT)
-        self.project = nn.Linear(size, self.width)
+        self.project = nn.Sequential(nn.Dropout(dropout), nn.Linear(size, self.width))
         self.weights = nn.Parameter(torch.randn(syllables, choices * self.width) * 0.02)
         self.biases = nn.Parameter(-torch.arange(choices).float().sqrt().repeat(syllables, 1))
 

@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -194,11 +195,13 @@ class JointTask(Task[JointData]):
             self.tasks[name].fit(data, valid.by_task.get(name))
 
     def encode(self, data: JointData) -> Mixture:
+        """A text that several tasks have is one example with several targets, read only once."""
         datasets = []
-        for name, part in data.by_task.items():
-            examples = self.tasks[name].encode(part)
-            assert isinstance(examples, Examples)
-            datasets.append(Examples(examples.named_inputs, {name: examples.named_targets[OUTPUT]}))
+        for rows in self._rows_in_common(data):
+            examples = [self._examples(name, data.by_task[name].take(rows[name])) for name in rows]
+            inputs = {key: x for each in examples for key, x in each.named_inputs.items()}
+            targets = {key: y for each in examples for key, y in each.named_targets.items()}
+            datasets.append(Examples(inputs, targets))
         return Mixture(datasets)
 
     def network(self) -> NetworkSpec:
@@ -311,6 +314,25 @@ class JointTask(Task[JointData]):
                 for name, each in facts.items()
             }
         }
+
+    def _examples(self, name: str, data: Labelled) -> Examples:
+        examples = self.tasks[name].encode(data)
+        assert isinstance(examples, Examples)
+        return Examples(examples.named_inputs, {name: examples.named_targets[OUTPUT]})
+
+    def _rows_in_common(self, data: JointData) -> list[dict[str, list[int]]]:
+        """For each set of tasks, their rows with the same tokens, which no other task has."""
+        rows_of: dict[Any, dict[str, int]] = defaultdict(dict)
+        for name, part in data.by_task.items():
+            encoder, copies = self.tasks[name].parts.encoder, Counter[tuple[str, ...]]()
+            assert isinstance(encoder, TextEncoder)
+            for row, tokens in enumerate(map(tuple, encoder.tokens(part.inputs))):
+                copies[tokens] += 1
+                rows_of[tokens, copies[tokens]][name] = row
+        groups = defaultdict(list)
+        for rows in rows_of.values():
+            groups[tuple(rows)].append(rows)
+        return [{name: [x[name] for x in group] for name in key} for key, group in groups.items()]
 
     def _new_task(self, name: str) -> Task[Any]:
         return TASKS.get(self.config.tasks[name].task)(self.config.config_of(name))
