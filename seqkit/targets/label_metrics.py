@@ -28,7 +28,7 @@ def label_metrics(labels: list[str], truth: Array, probs: Array, answered: Array
         "accuracy": float(right.mean()),
         "top3": float((((better | tied_ahead).sum(axis=1) < 3) & known & answered).mean()),
         "macro_f1": by_class["macro_f1"],
-        "ece": float((np.abs(confidence - accuracy) * weight).sum()),
+        "ece": round(float((np.abs(confidence - accuracy) * weight).sum()), 12),
         "loss": float(-np.log(np.maximum(of_truth, 1e-12)).mean()),
         "examples": len(truth),
         "unanswered": int((~answered).sum()),

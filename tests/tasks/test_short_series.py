@@ -115,3 +115,10 @@ def test_horizon_quantiles_and_plot_from_the_command_line():
     assert (column(usual, "lower") < column(results, "lower")).all()
     assert (31, 119, 180) in {rgb for _, rgb in Image.open("a.png").convert("RGB").getcolors(10**6)}
     assert "flatter" in cli("evaluate", *using).stderr
+
+
+def test_an_id_in_a_stray_spelling_is_the_same_series():
+    clean = months(40).with_columns(shop=pl.lit("Café"))
+    typed = clean.with_columns(shop=pl.Series(["Café"] * 38 + ["CAFÉ", "Cafe\u0301"]))
+    model = train("forecast", clean, {"data.id": "shop"})
+    assert model.predict(typed) == model.predict(clean)

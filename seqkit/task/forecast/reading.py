@@ -11,6 +11,7 @@ import polars as pl
 
 from seqkit.arrays import Array
 from seqkit.data.files import Source
+from seqkit.data.labelled import unify_labels
 from seqkit.errors import SeqkitError, log, on_lines, some
 from seqkit.task.forecast import grid, plausibility
 from seqkit.task.forecast.calendar import (
@@ -52,11 +53,22 @@ def read_recording(
     if future is not None:
         rows = _followed_by(rows, read_rows(future, options, rows.columns, future=True))
     try:
-        return _Reader(rows, options, trained).recording()
+        return _Reader(_with_unified_ids(rows, options), options, trained).recording()
     except SeqkitError as error:
         raise SeqkitError(
             f"{rows.table.source}{'' if str(error).startswith(',') else ': '}{error}"
         ) from None
+
+
+def _with_unified_ids(rows: Rows, options: ForecastData) -> Rows:
+    """A shop typed once as `Centre` is the same as `centre`, as it would be for a label."""
+    if rows.ids is None:
+        return rows
+    counts = dict(rows.ids.alias("id").value_counts(sort=True).iter_rows())
+    spellings = unify_labels(counts, options.label_case).items()
+    return replace(
+        rows, ids=rows.ids.replace({a: b for a, b in spellings if a != b and b in counts})
+    )
 
 
 def _followed_by(past: Rows, future: Rows) -> Rows:

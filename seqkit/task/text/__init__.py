@@ -49,8 +49,8 @@ class ClassificationTask(TextRules, Task[Labelled]):
             and len(train) < _FEW_SENTENCES
             and not config.model.pretrained
         ):
-            log.info(
-                "With few sentences, a pretrained encoder usually makes far fewer errors. "
+            log.warning(
+                "with few sentences, a pretrained encoder usually makes far fewer errors. "
                 "For English, try --set model.pretrained=Xenova/all-MiniLM-L6-v2"
             )
         return merge(super().defaults(train), target_defaults(train, config.data))
