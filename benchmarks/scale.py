@@ -87,7 +87,7 @@ def kills(options):
         moved.add(checkpoint.exists() and checkpoint.stat().st_mtime_ns)
     subprocess.run([*command, "--resume"], check=True, **quiet)
     alone, resumed = (
-        Path(own, "model.safetensors").read_bytes() for own in ("alone", "runs/job/001")
+        Path(each, "model.safetensors").read_bytes() for each in ("alone", "runs/job/001")
     )
     print(f"{killed} kills, at {len(moved)} checkpoints; same bits: {alone == resumed}")
 

@@ -72,12 +72,14 @@ def throughput(options):
     folder = bundled("names").folder
     stock = [sys.executable, ROOT / "benchmarks/peers/stock_server.py", folder]
     with serving(*stock) as plain, serving(*SEQKIT, "serve", "--model", folder, "--port") as ours:
-        found = np.array([[load(own, 3) for own in (plain, ours)] for _ in range(options.repeats)])
+        found = np.array(
+            [[load(each, 3) for each in (plain, ours)] for _ in range(options.repeats)]
+        )
         header("", "requests a second", "p99, ms", "failures")
-        for name, own in zip(
+        for name, each in zip(
             ("FastAPI on ONNX Runtime", "seqkit"), found.swapaxes(0, 1), strict=True
         ):
-            row(name, spread(own[:, 1], 4), spread(own[:, 2]), own[:, 3].sum())
+            row(name, spread(each[:, 1], 4), spread(each[:, 2]), each[:, 3].sum())
         print(f"\nRatio: {spread(ratios(found[:, 1, 1], found[:, 0, 1]), 2)}")
         before, served = ours.process.memory_info().rss, 0
         while served < 200_000:

@@ -232,11 +232,11 @@ def cold(options):
     runs = [
         [
             process(sys.executable, "-c", "import torch"),
-            *(process(*SEQKIT, *own) for own in commands),
+            *(process(*SEQKIT, *each) for each in commands),
         ]
         for _ in range(options.repeats + 2)
     ]
-    seconds, megabytes = np.array([[own[:2] for own in turn] for turn in runs]).T
+    seconds, megabytes = np.array([[each[:2] for each in turn] for turn in runs]).T
     header("command", "seconds", "share of time", "share of memory")
     for i, name in enumerate(["import torch", *(" ".join(each[:2]) for each in commands)]):
         row(
@@ -270,10 +270,10 @@ def latency(options):
         for threads in (1, most):
             torch.set_num_threads(threads)
             tries.append(in_turns({"stock": theirs, "seqkit": ours}, options.repeats + 4))
-        times = min(tries, key=lambda own: statistics.median(own["stock"]))
+        times = min(tries, key=lambda each: statistics.median(each["stock"]))
         row(
             what,
-            *(1e6 * statistics.median(own) / count for own in times.values()),
+            *(1e6 * statistics.median(each) / count for each in times.values()),
             spread(ratios(*times.values()), 2),
         )
 
@@ -293,9 +293,9 @@ def bulk(options):
         Path("in.txt").write_text("\n".join(names))
         theirs = sys.executable, PEERS / "stock_names.py", folder, "in.txt", "peer.csv"
         runs = [[process(*theirs), process(*ours)] for _ in range(options.repeats)]
-        seconds = np.array([[own.seconds for own in turn] for turn in runs]).T
+        seconds = np.array([[each.seconds for each in turn] for turn in runs]).T
         labels = [
-            [own[1] for own in csv.reader(Path(name).read_text().splitlines())]
+            [each[1] for each in csv.reader(Path(name).read_text().splitlines())]
             for name in ("peer.csv", "seqkit.csv")
         ]
         same = np.mean(np.array(labels[0]) == labels[1][1:])
@@ -349,7 +349,10 @@ def commands(options):
             row(
                 task,
                 size,
-                *(f"{own:.1f}" for own in (metrics["process"], evaluating.seconds, using.seconds)),
+                *(
+                    f"{each:.1f}"
+                    for each in (metrics["process"], evaluating.seconds, using.seconds)
+                ),
             )
 
 

@@ -134,7 +134,7 @@ def first_names(options):
 
 def corpora(options):
     """Other corpora: each .txt given with --also"""
-    for path in (own for own in options.also if own.suffix == ".txt"):
+    for path in (each for each in options.also if each.suffix == ".txt"):
         language_rows("lm", path, {path.name: {}}, options, 12)
 
 

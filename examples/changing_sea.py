@@ -51,8 +51,8 @@ with tempfile.TemporaryDirectory() as runs:  # a copy, so that the replay leaves
 
 figure = Figure((8, 3.6), dpi=130, layout="tight")
 axes = figure.subplots()
-for name, own in errors.items():
-    axes.plot(np.arange(199, len(own)), np.convolve(own, np.ones(200) / 200, "valid"), label=name)
+for name, each in errors.items():
+    axes.plot(np.arange(199, len(each)), np.convolve(each, np.ones(200) / 200, "valid"), label=name)
 switches = np.flatnonzero(np.diff(versions))
 axes.plot(switches, np.zeros(len(switches)), "k^", markersize=4, label="new version")
 axes.axvline(options.change, color="grey", linestyle=":", label="the sea changes")

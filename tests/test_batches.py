@@ -20,7 +20,7 @@ rng = np.random.default_rng
 )
 def test_a_vocab_gives_back_frequent_tokens_and_marks_the_rest(sequences, min_count):
     vocab = Vocab.from_json(Vocab.build(sequences, min_count, specials=["<s>"]).to_json())
-    for token, count in Counter(token for own in sequences for token in own).items():
+    for token, count in Counter(token for each in sequences for token in each).items():
         (id,) = vocab.encode([token])
         assert (id >= 3 and vocab.decode([id]) == [token]) if count >= min_count else id == 1
 

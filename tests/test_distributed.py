@@ -17,7 +17,7 @@ def assert_like_one_process(recipe, settings, folder):
     alone, together = seqkit.run(recipe, settings, out="alone"), seqkit.load(folder)
     for name, wanted in weights("alone").items():
         assert weights(folder)[name] == pytest.approx(wanted, abs=1e-4)
-    ours, theirs = (own.run.json("history.json")["epochs"][-1] for own in (together, alone))
+    ours, theirs = (each.run.json("history.json")["epochs"][-1] for each in (together, alone))
     assert ours | {"seconds": 0} == pytest.approx(theirs | {"seconds": 0}, abs=1e-4)
 
 
@@ -26,7 +26,7 @@ def test_torchrun_with_carried_state_and_micro_batches():
     settings = [*EXACT, "train.batch_size=7", "train.bptt=16"]
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
     torchrun += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-    options = [f"--set={own}" for own in (*settings, "train.micro_batches=2")]
+    options = [f"--set={each}" for each in (*settings, "train.micro_batches=2")]
     printed = subprocess.check_output(
         [*torchrun, "-m", "seqkit", "run", recipe, *options], text=True
     )

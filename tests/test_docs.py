@@ -33,7 +33,7 @@ def a_readers_folder(monkeypatch):
     brief = {"model": {"hidden": 8}, "train": {"max_seconds": 0.05, "threads": 1}, "report": False}
     with_defaults = seqkit.Config.with_defaults
     monkeypatch.setattr(
-        seqkit.Config, "with_defaults", lambda own, tuned: with_defaults(own, merge(tuned, brief))
+        seqkit.Config, "with_defaults", lambda each, tuned: with_defaults(each, merge(tuned, brief))
     )
     monkeypatch.setattr(
         "seqkit.server.launch.serve", lambda service, access, _: create_app(service, access)
@@ -64,7 +64,7 @@ def test_links_lead_somewhere(doc):
         assert path.exists(), target
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
-            assert anchor in [own.lower().replace(" ", "-") for own in headings], target
+            assert anchor in [each.lower().replace(" ", "-") for each in headings], target
 
 
 def test_the_cli_reference_has_every_command_and_option():
@@ -73,7 +73,7 @@ def test_the_cli_reference_has_every_command_and_option():
     )
     documented = {name: set(re.findall(r"--[\w-]+", options)) for name, options in rows}
     assert documented == {
-        name: {own.opts[0] for own in command.params if own.opts[0].startswith("--")}
+        name: {each.opts[0] for each in command.params if each.opts[0].startswith("--")}
         for name, command in typer.main.get_command(app).commands.items()
     }
 

@@ -80,7 +80,7 @@ def test_the_check_catches_a_task_whose_results_depend_on_the_batch():
     @seqkit.register_task("leaky")
     class Leaky(seqkit.ClassificationTask):
         def predict(self, engine, inputs):
-            return [own | {"size": len(inputs)} for own in super().predict(engine, inputs)]
+            return [each | {"size": len(inputs)} for each in super().predict(engine, inputs)]
 
     with pytest.raises(AssertionError, match="alone and in a batch"):
         check_task({"task": "leaky", "data": {"path": data_for("classify")}}, QUICK)
@@ -225,7 +225,7 @@ def test_a_broken_plugin_is_named_and_leaves_the_others_working(classifier):
     write("site/cracked-1.dist-info/METADATA", "Name: cracked\nVersion: 1")
     write("site/cracked-1.dist-info/entry_points.txt", "[seqkit.tasks]\ncracked = cracked")
     installed = {"env": os.environ | {"PYTHONPATH": "site"}}
-    tasks = {own["name"]: own for own in cli_json("list", **installed) if own["kind"] == "task"}
+    tasks = {each["name"]: each for each in cli_json("list", **installed) if each["kind"] == "task"}
     assert tasks["cracked"]["error"] == "the plugin cracked is broken: RuntimeError: no licence"
     assert tasks["names"]["about"] == "A guess at the language that a name comes from."
     done = cli(

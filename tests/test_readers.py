@@ -77,7 +77,7 @@ def test_other_formats_read_the_same():
 
 
 @given(
-    st.lists(st.text('ab ,;"\t\n张', min_size=1).map(lambda own: f"x{own}x"), min_size=4),
+    st.lists(st.text('ab ,;"\t\n张', min_size=1).map(lambda each: f"x{each}x"), min_size=4),
     st.sampled_from(",;\t"),
     st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
 )

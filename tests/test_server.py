@@ -67,12 +67,14 @@ def test_a_key_guards_all_but_health_and_own_sites_can_be_admitted(classifier):
         assert {post().status_code, post(headers={"Authorization": "Bearer no"}).status_code} == {
             401
         }
-        own = {"Origin": "https://own.example", "Host": "api.example"}
+        admitted = {"Origin": "https://own.example", "Host": "api.example"}
         assert client.options(
-            "/predict", headers=own | {"Access-Control-Request-Method": "POST"}
+            "/predict", headers=admitted | {"Access-Control-Request-Method": "POST"}
         ).is_success
-        response = post(headers=own | {"Authorization": "Bearer secret"})
-        assert response.raise_for_status().headers["access-control-allow-origin"] == own["Origin"]
+        response = post(headers=admitted | {"Authorization": "Bearer secret"})
+        assert (
+            response.raise_for_status().headers["access-control-allow-origin"] == admitted["Origin"]
+        )
 
 
 def test_generation_can_be_streamed(language_model):
@@ -83,7 +85,7 @@ def test_generation_can_be_streamed(language_model):
             json.loads, client.post("/generate", json=ask | {"stream": True}).iter_lines()
         )
         assert last == whole
-        assert "".join(own["token"] for own in tokens) == whole["results"][0]["continuation"]
+        assert "".join(each["token"] for each in tokens) == whole["results"][0]["continuation"]
         assert client.post("/generate", json={"k": 10**6}).status_code == 422
         assert client.post("/generate", json={"prefix": "☃", "stream": True}).status_code == 422
         assert client.post("/score", json={"inputs": ["the"]}).json()[
@@ -93,7 +95,7 @@ def test_generation_can_be_streamed(language_model):
 
 def test_a_stream_matches_a_whole_history(stateful_forecaster):
     table = wave_table(20)
-    rows = [dict(zip(table, own, strict=True)) for own in zip(*table.values(), strict=True)]
+    rows = [dict(zip(table, each, strict=True)) for each in zip(*table.values(), strict=True)]
     with serving("--model", stateful_forecaster.folder) as client:
         whole = client.post("/forecast", json={"history": rows}).json()
         path = "/streams/" + client.post("/streams", json={"history": rows[:5]}).json()["stream"]
@@ -227,6 +229,6 @@ def test_under_load_a_cut_off_model_is_refused_and_a_good_one_takes_over(classif
             time.sleep(0.1)
         finally:
             done.set()
-        for own in loads:
-            own.result()
+        for each in loads:
+            each.result()
     assert seen == {("001", "North"), ("003", "NORTH"), ("004", "North")}

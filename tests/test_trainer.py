@@ -91,7 +91,7 @@ def test_early_stopping_keeps_the_best_weights():
 
 
 def test_the_reported_metrics_are_those_of_the_saved_weights():
-    noise = ["".join(own) for own in np.random.default_rng(0).choice(list("abcdefgh"), (60, 9))]
+    noise = ["".join(each) for each in np.random.default_rng(0).choice(list("abcdefgh"), (60, 9))]
     model = train("lm", noise, {"model.hidden": 64, "model.dropout": 0}, epochs=25, decay="none")
     history = model.run.json("history.json")
     assert history["best_epoch"] < history["epoch"]
@@ -136,10 +136,10 @@ def test_23_tokens_score_the_same_at_any_batch_size():
         def evaluation(self):
             return super().evaluation(size)
 
-    own, ids = network(), torch.tensor(IDS[:23])
-    wanted = torch.nn.functional.cross_entropy(own(ids[None, :-1])[0][0], ids[1:]).item()
+    each, ids = network(), torch.tensor(IDS[:23])
+    wanted = torch.nn.functional.cross_entropy(each(ids[None, :-1])[0][0], ids[1:]).item()
     for size in (1, 4):  # noqa: B007
-        assert Trainer(own, config()).evaluate(Batched(IDS[:23]))["loss"] == pytest.approx(wanted)
+        assert Trainer(each, config()).evaluate(Batched(IDS[:23]))["loss"] == pytest.approx(wanted)
 
 
 @pytest.mark.parametrize(("task", "data"), [("classify", LABELLED), ("lm", POEM)])

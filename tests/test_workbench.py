@@ -182,7 +182,7 @@ def test_an_exported_classifier_works_with_onnxruntime_alone(task, data, names):
 def test_an_exported_stream_carries_its_scaling_and_its_state(stateful_forecaster):
     session = onnxruntime.InferenceSession(seqkit.export(stateful_forecaster, "stream.onnx"))
     facts = {
-        key: json.loads(own) for key, own in session.get_modelmeta().custom_metadata_map.items()
+        key: json.loads(each) for key, each in session.get_modelmeta().custom_metadata_map.items()
     }
     history, (mean, spread) = wave_table(11), np.array(facts["scaler"]["pooled"])
     rows = (np.transpose([history[name] for name in facts["columns"]]) - mean) / spread

@@ -64,7 +64,7 @@ GRIDS = {
 
 def best_settings(peer, train, valid):
     grid = GRIDS[peer]
-    choices = [dict(zip(grid, own, strict=True)) for own in itertools.product(*grid.values())]
+    choices = [dict(zip(grid, each, strict=True)) for each in itertools.product(*grid.values())]
 
     def accuracy(settings):
         return accuracy_score(

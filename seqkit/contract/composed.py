@@ -23,9 +23,7 @@ _SCORES_AT_ONCE = 2**21  # so that memory does not grow with the rows times the 
 
 
 class Composed:
-    """With one target, its metrics, state and results stand alone; with several, under their
-    names.
-    """
+    """Several targets' metrics, state and results stand under their names. One's stand alone."""
 
     def __init__(self, encoder: Encoder, targets: Mapping[str, Target]) -> None:
         self.encoder, self.named = encoder, targets
@@ -204,9 +202,7 @@ class Composed:
 
 
 def by_name(metrics: Mapping[str, Metrics]) -> Metrics:
-    """The metrics of several heads under their names, after each one's first, for tables to
-    show.
-    """
+    """Each head's first metric, for tables to show, and then all under the heads' names."""
     if OUTPUT in metrics:
         return metrics[OUTPUT]
     firsts = {f"{name}_{key}": each[key] for name, each in metrics.items() for key in [*each][:1]}

@@ -118,15 +118,11 @@ class Model:
         return results.of(self, given[0], options) if not self.task.independent_inputs else results
 
     def predict_frame(self, inputs: Any, **options: Any) -> Any:
-        """The results of `predict` as a data frame: of pandas if the inputs were, else of
-        polars.
-        """
+        """The results of `predict` as a frame: of pandas if the inputs were, else of polars."""
         return results_frame(self.predict(inputs, **options), inputs, self.task.independent_inputs)
 
     def embed(self, inputs: Any, pooled: bool = True) -> Array | Sequence[Array]:
-        """The backbone's outputs: their mean [inputs, size], or else [steps, size] for each
-        input.
-        """
+        """The backbone's outputs: their mean [inputs, size], or [steps, size] for each input."""
         engine = self.engine if HIDDEN in self.engine.outputs else self._torch_engine
         states = self.task.embed(engine, as_source(inputs) if not self.task.takes_text else inputs)
         return np.array([each.mean(axis=0) for each in states]) if pooled else list(states)

@@ -86,9 +86,7 @@ def _has_offset(time: str) -> bool:
 
 
 class Results(list[Result]):
-    """A list that shows itself in a notebook: as a table and, where the task draws them, as
-    plots.
-    """
+    """A list that shows itself in a notebook, as a table and any plots of the task."""
 
     _asked: "tuple[Model, Any, Mapping[str, Any]] | None" = None
 

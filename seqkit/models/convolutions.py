@@ -151,9 +151,8 @@ class RandomConvolutions(Member):
 
 def _ridge(x: Tensor, y: Tensor) -> Tensor:
     """Ridge weights for centred data, at the penalty of least leave-one-out error."""
-    values, vectors = torch.linalg.eigh(
-        (x @ x.T).double() + 1e3 * x.shape[1] / len(x)
-    )  # a free intercept
+    # a free intercept
+    values, vectors = torch.linalg.eigh((x @ x.T).double() + 1e3 * x.shape[1] / len(x))
     projected = vectors.T @ y.double()
 
     def solve(penalty: Tensor) -> tuple[float, Tensor]:

@@ -36,9 +36,7 @@ class _Flat(nn.Module):
 
 
 def export_onnx(network: Network, inputs: Named, lengths: Array | None, stateful: bool) -> bytes:
-    """Its inputs are the named ones, `lengths` if the example has them, and `state_N` if
-    stateful.
-    """
+    """Its inputs are the named ones, `lengths` if given, and `state_N` if it is stateful."""
     rows = np.array([0, 0])  # a trace can bake in a size of one
     given = {name: torch.from_numpy(array[rows]) for name, array in inputs.items()}
     axes = {name: {0: "batch", 1: "steps" if name == INPUTS else f"{name}_steps"} for name in given}

@@ -128,9 +128,7 @@ def _fonts() -> tuple[list[str], frozenset[int]]:
 
 
 def _drawable(text: str, longest: int = 30) -> str:
-    """Shortened, with control characters as escapes, and romanised where no installed font has
-    a character.
-    """
+    """Shortened, with control characters escaped, and romanised if no font can draw it."""
     shown = "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
     known = "".join(c if ord(c) in _fonts()[1] else anyascii(c) for c in shown)
     return known if len(known) <= longest else known[: longest - 1] + "…"

@@ -83,9 +83,8 @@ def create_app(service: Service, access: Access | None = None) -> FastAPI:
     async def generate(body: bodies.Generate, request: Request) -> Response:
         model = service.model
         steps = model.able(Generating).generation(model.engine, body.prefix, body)
-        done, notices = await workers.call(
-            lambda: _slice(steps)
-        )  # here, a bad prefix can still get its status
+        # here, a bad prefix can still get its status
+        done, notices = await workers.call(lambda: _slice(steps))
         if not body.stream:
             with workers.place():
                 while isinstance(done[-1], str):

@@ -81,9 +81,7 @@ class Access:
 
 
 def _is_forwarded(scope: Scope, headers: dict[bytes, bytes]) -> bool:
-    """nginx adds no header unless told to, but it has long spoken HTTP/1.0 and closed the
-    connection.
-    """
+    """nginx adds no header unless told to, but it speaks HTTP/1.0 and closes the connection."""
     as_nginx = (
         scope["http_version"] == "1.0" and headers.get(b"connection", b"").lower() == b"close"
     )

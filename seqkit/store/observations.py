@@ -44,9 +44,7 @@ class ObservationLog:
             return int(self._db.execute("SELECT max(number) FROM rows").fetchone()[0] or 0)
 
     def read(self, columns: Sequence[str]) -> list[tuple[str | None, Array, Array]]:
-        """Of every stream that has these columns: its series, its rows' numbers, and their
-        values.
-        """
+        """The series, row numbers and values of each stream that has these columns."""
         query = (
             "SELECT stream, series, number, row FROM rows WHERE columns = ? ORDER BY stream, number"
         )

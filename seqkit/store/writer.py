@@ -31,9 +31,8 @@ def begun_by_other_release(folder: Path) -> bool:
     began = json.loads(plan.read_bytes()) if plan.exists() else {}
     if began and began.get("format") != run.FORMAT:
         raise SeqkitError(
-            f"{folder} was begun by seqkit {began.get('release', '0.1.0')}, whose checkpoints this "
-            "release "
-            "cannot go on from. Finish it with that release, or run without --resume"
+            f"{folder} was begun by seqkit {began.get('release', '0.1.0')}, whose checkpoints "
+            "this release cannot go on from. Finish it with that release, or run without --resume"
         )
     return bool(began.get("release", __version__) != __version__)
 

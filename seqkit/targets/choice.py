@@ -55,9 +55,9 @@ def target_defaults(train: Labelled, options: PooledData) -> Settings:
             return {"data": {"target": "number"}}
         if counts.total() < 4 * len(values):
             raise SeqkitError(
-                f"{counts.total():,} rows have {len(values):,} different whole numbers for labels. "
-                "Set "
-                "data.target to number if they are amounts, or to label if they name classes"
+                f"{counts.total():,} rows have {len(values):,} different whole numbers for "
+                "labels. Set data.target to number if they are amounts, or to label if they name "
+                "classes"
             )
         log.warning(
             f"the {len(values):,} whole numbers are read as classes; if they are amounts, set "
@@ -66,8 +66,7 @@ def target_defaults(train: Labelled, options: PooledData) -> Settings:
     if len(counts) > max(50, 0.9 * counts.total()) and not options.label:
         raise SeqkitError(
             f"{counts.total():,} rows have {len(counts):,} different labels, such as "
-            f"{train.labels[0]!r}. "
-            "Set data.label to the column that holds the classes"
+            f"{train.labels[0]!r}. Set data.label to the column that holds the classes"
         )
     return {}
 

@@ -52,9 +52,8 @@ class WithLabels(PooledTarget):
         limits.check(len(self.labels), limits.CLASSES, "labels", "Is data.label the right column?")
         if len(self.labels) < 2:
             raise SeqkitError(
-                f"the training data has one label, {some([*map(repr, self.labels)])}; a classifier "
-                "needs two. "
-                "Check data.label and data.split"
+                f"the training data has one label, {some([*map(repr, self.labels)])}; a "
+                "classifier needs two. Check data.label and data.split"
             )
         self.counts = (
             np.bincount([places[label] for label in counts], [*counts.values()], self.size)

@@ -43,9 +43,7 @@ def label_metrics(labels: list[str], truth: Array, probs: Array, answered: Array
 def class_metrics(
     labels: Sequence[str], num_correct: Array, support: Array, claimed: Array
 ) -> dict[str, Any]:
-    """Precision, recall and F1 of each class, and the mean F1 of those that occur or are
-    predicted.
-    """
+    """Precision, recall and F1 by class, and the mean F1 of those that occur or are predicted."""
     f1 = 2 * num_correct / np.maximum(support + claimed, 1)
     columns = (
         num_correct / np.maximum(claimed, 1),

@@ -42,9 +42,8 @@ class Fitted:
     files: dict[str, bytes] = field(default_factory=dict)  # all but the config and the manifest
     metrics: Metrics = field(default_factory=dict)
     history: History = field(default_factory=History)
-    figures: list[Figure] = field(
-        default_factory=list
-    )  # the task's own, if there is to be a report
+    # the task's own, if there is to be a report
+    figures: list[Figure] = field(default_factory=list)
 
 
 def fit(

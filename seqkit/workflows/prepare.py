@@ -114,9 +114,8 @@ def prepare(config: Config, given: Mapping[str, Source] | None = None) -> Job:
     )
     origins = dict.fromkeys(flatten(defaults), "data") | origins
     if changed := {key: value for key, value in after.items() if value != before[key]}:
-        config = config.with_defaults(
-            {"data": changed}
-        )  # such as the unit, which decides much else
+        # such as the unit, which decides much else
+        config = config.with_defaults({"data": changed})
         task, parts, spare, defaults = read(config)
         origins = dict.fromkeys(flatten(defaults), "data") | origins
 
@@ -136,9 +135,8 @@ def reconcile_defaults(defaults: Settings, config: Config) -> Settings:
         "optimizer", type(config.train).model_fields["optimizer"].default
     )
     if "optimizer" in config.train.model_fields_set and config.train.optimizer != usual:
-        defaults = merge(
-            defaults, {"train": _USUAL_FOR[config.train.optimizer]}
-        )  # the tuned rate could wreck it
+        # the tuned rate could wreck it
+        defaults = merge(defaults, {"train": _USUAL_FOR[config.train.optimizer]})
     if "dropout" in config.model.model_fields_set and not config.model.dropout:
         kinds = [key for key in type(config.model).model_fields if key.endswith("dropout")]
         defaults = merge(defaults, {"model": dict.fromkeys(kinds, 0.0)})

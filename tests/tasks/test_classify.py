@@ -83,7 +83,7 @@ def test_it_can_decline_below_a_confidence(classifier):
 @pytest.mark.parametrize(("common", "rare"), [(95, 5), (1500, 15)])
 def test_a_rare_class_is_trained_on_and_predicted(common, rare):
     rng = np.random.default_rng(0)
-    words = ["".join(own) for own in rng.choice(list("abcdefgh"), (common + rare + 40, 6))]
+    words = ["".join(each) for each in rng.choice(list("abcdefgh"), (common + rare + 40, 6))]
     rows = [(word, "A") for word in words[:common]] + [
         (word + "zy", "B") for word in words[common:-40]
     ]
@@ -117,7 +117,7 @@ def test_fine_tuning_keeps_ids_and_adds_new_ones(classifier):
     tuned = train("classify", rows, init_from=classifier.folder, lr=1e-9, refit=False)
     assert tuned.task.state()["labels"] == ["North", "South", "West", "East"]
     assert tuned.task.vocab.tokens == [*classifier.task.vocab.tokens, "ψ"]
-    before, after = (weights(own.folder)["head.linear.weight"] for own in (classifier, tuned))
+    before, after = (weights(each.folder)["head.linear.weight"] for each in (classifier, tuned))
     assert after[:3] == pytest.approx(before, abs=1e-6)
     with pytest.raises(SeqkitError, match=r"model\.hidden.*has 16, not 32"):
         train("classify", rows, {"model.hidden": 32}, init_from=classifier.folder)
@@ -135,7 +135,7 @@ def test_fine_tuning_keeps_ids_and_adds_new_ones(classifier):
         ["O’Neill", "O'Neill"],
         ["김민준", unicodedata.normalize("NFD", "김민준")],
     ],
-    ids=lambda own: own[0],
+    ids=lambda each: each[0],
 )
 def test_spellings_of_one_name_get_one_answer(names, spellings):
     first, *others = (probabilities(result) for result in names.predict(spellings))

@@ -119,7 +119,7 @@ def test_rolling_forecasts_metrics_predict_and_streams_all_agree(sampling, strat
     )
     stream = model.stream()
     fed = [stream.update({"flow": WAVES["flow"][i], "level": WAVES["level"][i]}) for i in range(37)]
-    assert [bool(own) for own in fed] == [False] * 23 + [True] * 14
+    assert [bool(each) for each in fed] == [False] * 23 + [True] * 14
     assert values(fed[-1]) == pytest.approx(values(whole), abs=1e-3)
 
 

@@ -70,10 +70,12 @@ def test_every_way_to_be_greedy_agrees(language_model):
 def test_wide_beams_find_what_trying_everything_finds(language_model):
     letters = language_model.task.vocab.tokens[2:]
     scored = language_model.score(
-        ["the " + "".join(own) for own in itertools.product(letters, repeat=3)]
+        ["the " + "".join(each) for each in itertools.product(letters, repeat=3)]
     )
-    best = [own["input"] for own in sorted(scored, key=lambda own: -own["logprob"])[:3]]
-    assert [own["text"] for own in language_model.generate("the ", 3, beams=500, samples=3)] == best
+    best = [each["input"] for each in sorted(scored, key=lambda each: -each["logprob"])[:3]]
+    assert [
+        each["text"] for each in language_model.generate("the ", 3, beams=500, samples=3)
+    ] == best
 
 
 def test_samples_follow_the_next_token_probabilities_and_the_seed(language_model):
@@ -86,7 +88,9 @@ def test_samples_follow_the_next_token_probabilities_and_the_seed(language_model
         assert counts[entry["token"]] / 1000 == pytest.approx(entry["probability"], abs=0.05)
     assert samples == language_model.generate("the ", 1, samples=1000, seed=1, top=3)
     narrowed = language_model.generate("the ", 1, samples=200, top_k=2, temperature=5.0, seed=0)
-    assert {own["continuation"] for own in narrowed} == {e["token"] for e in samples[0]["next"][:2]}
+    assert {each["continuation"] for each in narrowed} == {
+        e["token"] for e in samples[0]["next"][:2]
+    }
 
 
 @pytest.mark.parametrize(
@@ -132,7 +136,7 @@ def test_a_cached_corpus_equals_one_in_memory_and_is_encoded_once(monkeypatch):
 
     def read(settings="same"):
         calls.clear()
-        return corpus.read_corpus(path, "utf-8", lambda own: calls.append(own) or own, settings)
+        return corpus.read_corpus(path, "utf-8", lambda each: calls.append(each) or each, settings)
 
     for encodes in (True, False):
         found = read()
@@ -175,7 +179,7 @@ def test_a_remembered_checksum_notices_an_edit_that_keeps_size_and_date(monkeypa
         (["nǚ'ér", "女儿"], "nv3 er2"),
         (["Tom, 2024"], "tom 2024"),
     ],
-    ids=lambda own: own if isinstance(own, str) else "",
+    ids=lambda each: each if isinstance(each, str) else "",
 )
 def test_pinyin_has_one_spelling(spellings, wanted):
     assert {respell(text) for text in spellings} == {wanted}

@@ -58,8 +58,8 @@ def test_a_copy_is_dropped_if_its_parent_is_no_longer_live_or_a_run_is_training(
 def test_rollbacks_go_further_back_each_time(live):
     for number in ("002", "003"):
         shutil.copytree(live.folder, RUNS / number)
-    assert [own.name for own in seqkit.rollback(RUNS)] == ["002", "004"]
-    assert [own.name for own in seqkit.rollback(RUNS)] == ["001", "005"]
+    assert [each.name for each in seqkit.rollback(RUNS)] == ["002", "004"]
+    assert [each.name for each in seqkit.rollback(RUNS)] == ["001", "005"]
     with pytest.raises(SeqkitError, match="no earlier version"):
         seqkit.rollback(RUNS)
 
@@ -70,7 +70,7 @@ def test_the_learners_versions_and_log_are_bounded(live, monkeypatch):
     for _ in range(4):
         publishing.publish(live.run, RUNS, {"parent": "001"}, versions(RUNS)[-1])
     publishing.drop_old_learnt(RUNS)
-    assert [own.name for own in versions(RUNS)] == ["001", "004", "005"]
+    assert [each.name for each in versions(RUNS)] == ["001", "004", "005"]
     log = ObservationLog(RUNS)
     log.append("a", None, ["level", "flow"], SAME[:80])
     assert log.read(["level", "flow"])[0][2].tolist() == SAME[30:80].tolist()

@@ -206,8 +206,8 @@ def test_a_series_as_pandas_saves_it_keeps_its_name():
 
 
 def following(recording, count=3, series=0):
-    own = recording.series[series]
-    return own.clock.show(own.calendar.after(own.times[-1], count))
+    each = recording.series[series]
+    return each.clock.show(each.calendar.after(each.times[-1], count))
 
 
 def dated(times, name="date"):
@@ -236,7 +236,7 @@ def dated(times, name="date"):
 def test_a_history_goes_on_as_pandas_continues_it(frequency):
     times = pd.date_range("2015-01-01", periods=140, freq=frequency)
     recording = read(dated(times[:130]))
-    assert [pd.Timestamp(own) for own in following(recording, 10)] == list(times[130:])
+    assert [pd.Timestamp(each) for each in following(recording, 10)] == list(times[130:])
     assert recording.repairs == {}
 
 
@@ -246,7 +246,7 @@ def test_a_history_goes_on_as_pandas_continues_it(frequency):
 def test_any_working_week_has_gaps_only_on_its_holidays(weekmask):
     times = pd.bdate_range("2024-01-01", periods=70, freq="C", weekmask=weekmask)
     recording = read(dated(times[:60].delete(20)))
-    assert following(recording, 10) == [own.date().isoformat() for own in times[60:]]
+    assert following(recording, 10) == [each.date().isoformat() for each in times[60:]]
     assert recording.repairs == {"missing values filled from the past": 1}
 
 
@@ -261,7 +261,7 @@ def test_the_30th_of_each_month():
 
 
 def test_each_series_keeps_its_own_week():
-    every, working = (pd.date_range(end="2024-03-01", periods=40, freq=own) for own in "DB")
+    every, working = (pd.date_range(end="2024-03-01", periods=40, freq=each) for each in "DB")
     data = {"shop": ["a"] * 40 + ["b"] * 40, "date": [*every, *working], "x": range(80)}
     recording = read(data, id="shop")
     assert [following(recording, 1, i) for i in (0, 1)] == [["2024-03-02"], ["2024-03-04"]]
@@ -271,7 +271,7 @@ def test_daily_rows_with_offsets_stay_on_their_day_and_go_on_in_their_zone():
     times = pd.date_range("2023-01-01", "2023-11-07", tz="America/New_York")
     recording = read(dated(times[:-3]))
     assert column(recording) == list(range(len(times) - 3))
-    assert following(recording) == [own.isoformat() for own in times[-3:]]
+    assert following(recording) == [each.isoformat() for each in times[-3:]]
 
 
 @pytest.mark.parametrize("zone", ["Europe/London", "Europe/Berlin", "America/Chicago"])

@@ -32,7 +32,7 @@ def test_every_format_reads_the_same():
     write("t-images-idx3-ubyte.gz", gzip.compress(idx(X)))
     write("t-labels-idx1-ubyte.gz", gzip.compress(idx(Y)))
     lines = [
-        ":".join([*(",".join(map(str, own)) for own in x.T), str(y)])
+        ":".join([*(",".join(map(str, each)) for each in x.T), str(y)])
         for x, y in zip(X, Y, strict=True)
     ]
     write("a.ts", "# about\n@classLabel true 1 2\n@data\n" + "\n".join(lines))
@@ -73,7 +73,7 @@ def test_padding_changes_nothing_and_bad_inputs_keep_their_place(vector_classifi
 
 def test_a_long_table_is_matched_by_name_at_prediction():
     x, y = sensor_windows(60)
-    long = [(i, y[i], *step) for i, own in enumerate(x) for step in own]
+    long = [(i, y[i], *step) for i, each in enumerate(x) for step in each]
     model = train("vectors", write_table("train.csv", [("id", "label", "a", "b"), *long]), epochs=8)
     path = write_table(
         "new.csv", [("B", "id", "A"), *((b, f"s{i}", a) for i, _, a, b in long if i < 2)]

@@ -1,6 +1,4 @@
-"""What the first rows of a table mean: which are titles, which is the header, and which are
-data.
-"""
+"""Which of a table's first rows are titles, which is the header, and which are data."""
 
 from collections import Counter
 from collections.abc import Collection

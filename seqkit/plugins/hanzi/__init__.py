@@ -284,9 +284,7 @@ class Hanzi(seqkit.Task[Sentences]):
     def _lattices(
         self, engine: Engine, cuts: Sequence[Sequence[Syllable]], width: int
     ) -> list[Lattice]:
-        """An unfinished syllable has many more candidates, and only the n-gram model judges
-        them.
-        """
+        """An unfinished syllable has many more candidates, which only the n-gram model judges."""
         lexicon, lattices = self.lexicon, []
         outputs = engine.run_each({"inputs": self._syllable_ids(cuts)}, ["output"], ["output"])[0]
         width *= 4 if any(each[-1].unfinished for each in cuts) and len(cuts) < 16 else 1

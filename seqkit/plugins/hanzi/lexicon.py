@@ -58,9 +58,7 @@ class Lexicon:
             self._by_syllable[token[1:]].append(id)
 
     def extended(self, counts: Counter[str]) -> "Lexicon":
-        """With these tokens, the commonest first, and then every reading of the everyday
-        characters.
-        """
+        """With these tokens, commonest first, and then all readings of the everyday characters."""
         from pypinyin import Style, pinyin
 
         everyday = (

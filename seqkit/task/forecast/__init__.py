@@ -128,10 +128,9 @@ class ForecastTask(Task[Recording]):
             lookback, horizon = self.config.data.lookback, self.config.data.horizon
             raise SeqkitError(
                 f"a part of {len(data):,} rows holds no forecast: each takes "
-                f"{self.least_history:,} earlier "
-                f"rows (data.lookback is {lookback:,}), then {horizon:,} within the part "
-                "(data.horizon). "
-                "Lower those, give more rows, or change data.split"
+                f"{self.least_history:,} earlier rows (data.lookback is {lookback:,}), then "
+                f"{horizon:,} within the part (data.horizon). Lower those, give more rows, or "
+                "change data.split"
             )
         residual = self.config.model.linear == "residual"
         return replace(windows, baseline=lambda past: self.ridge(past)) if residual else windows  # type: ignore[misc]
@@ -230,9 +229,7 @@ class ForecastTask(Task[Recording]):
         return Forecaster(self.config, engine, self.ridge, self.ensemble, self.noise, every_member)
 
     def with_quantiles(self, panel: Panel, forecasts: Forecasts, levels: Sequence[float]) -> Array:
-        """[origins, 1 + levels, horizon, targets] in the data's units: the forecast, then each
-        quantile.
-        """
+        """The forecast and each quantile [origins, 1 + levels, horizon, targets], unscaled."""
         forecast, spreads = self.ensemble.blend(forecasts.members), forecasts.spreads
         if not panel.windows.partial:  # past the trained horizon, errors grow as a random walk's do
             spreads = (

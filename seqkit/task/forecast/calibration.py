@@ -36,9 +36,7 @@ def usual_ensemble(config: ForecastConfig, rows: int, has_ridge: bool) -> Ensemb
 def fit_ensemble(
     usual: Ensemble, panel: Panel, forecasts: Forecasts, config: ForecastConfig
 ) -> Ensemble:
-    """Errors count as in MASE where windows are scaled by themselves, and else as in the scaled
-    MSE.
-    """
+    """The loss is MASE where windows are scaled by themselves, and else the scaled MSE."""
     windows, steps = panel.windows, config.output_steps
     every = forecasts.members[:, 0, :steps].size // _MOST_VALUES + 1 | 1
     origins, members = forecasts.origins[::every], forecasts.members[::every, :, :steps]

@@ -35,9 +35,8 @@ def forecast_defaults(config: ForecastConfig, train: Recording) -> Settings:
         )
     else:
         if 4 * (cycle := max(train.columns.calendar.seasons, default=0)) <= usual and cycle < 200:
-            long_season = max(
-                long_season, cycle
-            )  # a week of hours, even if only some series have one
+            # a week of hours, even if only some series have one
+            long_season = max(long_season, cycle)
         wanted = max(3 * season, 2 * horizon, 16, long_season + season if long_season <= 400 else 0)
         lookback = min(wanted, max(int(np.quantile(lengths, 0.9)), 4), 720)
     settings: Settings = {

@@ -40,9 +40,8 @@ def rolling(
     if not len(windows.origins):
         raise SeqkitError(
             f"there is no forecast to score: each takes {task.least_history:,} earlier rows "
-            "(data.lookback), "
-            f"then {windows.horizon:,} more (data.horizon). "
-            "Lower those, give more rows, or change data.split"
+            f"(data.lookback), then {windows.horizon:,} more (data.horizon). Lower those, give "
+            "more rows, or change data.split"
         )
     if calibrating:
         most = most or _MOST_CALIBRATING_VALUES // (windows.horizon * task.columns.targets) + 1

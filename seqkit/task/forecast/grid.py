@@ -54,9 +54,7 @@ def merge_repeats(times: Array, values: Array, how: str, targets: int) -> tuple[
 def on_steps(
     times: Array, values: Array, calendar: Calendar, end: float, sparse: bool
 ) -> tuple[Array, Array, int]:
-    """Every step up to the time `end`, its latest values or else NaN, and the rows between
-    steps.
-    """
+    """Each step up to `end`, its latest values or NaN, and how many rows lay between steps."""
     positions, last = calendar.positions(times), calendar.positions(np.array([end]))[0]
     last = np.ceil(last - _TOLERANCE) if calendar.slots else last
     offsets = positions - last

@@ -1,6 +1,4 @@
-"""Prediction intervals: quantiles of validation errors, in units of the errors that were
-expected.
-"""
+"""Prediction intervals: quantiles of validation errors, relative to the expected errors."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

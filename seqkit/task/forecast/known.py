@@ -26,9 +26,7 @@ class Known:
     def fit(
         cls, columns: Columns, series: Sequence[Series], scales: Sequence[Array], season: int
     ) -> "Known":
-        """Changes from row to row are regressed, less their season, so that no trend is taken
-        for a cause.
-        """
+        """The regression is on deseasonalised changes, so that no trend is taken for a cause."""
         given = np.concatenate([each.values[:, columns.past :] for each in series])
         known, moments = (
             cls(columns, [bool(np.isin(each, (0, 1)).all()) for each in given.T], np.empty(0), {}),

@@ -34,9 +34,8 @@ def from_format_1(saved: Saved) -> None:
         # With these numbers in it, the old graph gives the recurrent network's share alone.
         for key, fill in (("trust", 1), ("skip_bias", 0), ("skip_weight", 0)):
             old = saved.weights[f"head.{key}"]
-            start = max(
-                saved.graph.rfind(f"head.{key}J".encode()), 0
-            )  # a name, then the tag of its bytes
+            # a name, then the tag of its bytes
+            start = max(saved.graph.rfind(f"head.{key}J".encode()), 0)
             changed = saved.graph[start:].replace(
                 old.tobytes(), np.full_like(old, fill).tobytes(), 1
             )

@@ -14,9 +14,7 @@ TAIL = 0.05  # the quantile of a `QuantileHead`'s lower bound
 
 
 def _in_segments(x: Tensor, segment: int) -> Tensor:
-    """[sequences, rows, features] as [steps, sequences, segment * features], padded at the
-    start.
-    """
+    """[sequences, rows, features] as [steps, sequences, segment * features], left-padded."""
     rows, features = int(x.shape[1]), int(x.shape[2])
     padded = nn.functional.pad(x, (0, 0, -rows % segment, 0))
     return padded.reshape(-1, -(-rows // segment), segment * features).transpose(0, 1)

@@ -22,9 +22,9 @@ def check_ends(times: Array, calendar: Calendar, lines: Array) -> None:
     )
     if jumps[widest] > 10 * others.max() and (years > 0.9 or jumps[widest] > 2 * others.sum()):
         raise SeqkitError(
-            f", line {abs(lines[widest + (widest >= 2)])}: this time is {jumps[widest]:,.0f} steps "
-            "from "
-            "the other rows. Correct a mistyped time, or else set data.missing to previous or zero"
+            f", line {abs(lines[widest + (widest >= 2)])}: this time is {jumps[widest]:,.0f} "
+            "steps from the other rows. Correct a mistyped time, or else set data.missing to "
+            "previous or zero"
         )
 
 
@@ -38,10 +38,9 @@ def check_gaps(series: list[Series], calendar: Calendar) -> None:
     like_sales = seen.min() > 0 and sum([periods, np.mean(low) >= 0.5, not (seen % 1).any()]) >= 2
     if like_sales and outages >= 5 and absent.mean() > 0.06:
         raise SeqkitError(
-            f"{absent.sum():,} of {len(absent):,} steps of {calendar} have no row, and no value is "
-            "0. "
-            "Set data.missing to zero if nothing happened then, or to previous if it was not "
-            "measured"
+            f"{absent.sum():,} of {len(absent):,} steps of {calendar} have no row, and no value "
+            "is 0. Set data.missing to zero if nothing happened then, or to previous if it was "
+            "not measured"
         )
 
 

@@ -67,9 +67,7 @@ def lines(
     id: str | None,
     levels: Sequence[float] = (),
 ) -> list[Result]:
-    """`found` [3 + levels, horizon, targets] holds the values, the two bounds, and each
-    quantile.
-    """
+    """`found` [3 + levels, horizon, targets] holds the values, the bounds and the quantiles."""
     results = []
     for step, (time, rows) in enumerate(
         zip(times, found.transpose(1, 0, 2).tolist(), strict=False), 1
@@ -114,9 +112,7 @@ def _at_the_ends(
 
 
 def _simple(task: "ForecastTask", series: Series, horizon: int, levels: Sequence[float]) -> Array:
-    """Smoothing, or for a few rows their mean, with an interval that is wide for how little is
-    known.
-    """
+    """Smoothing, or the mean of very few rows, with an interval that is wide to match."""
     values = series.values[:, : len(task.target_names)]
     forecast = np.tile(values[-3:].mean(0), (horizon, 1))
     std = (
@@ -147,9 +143,7 @@ def _check_future(task: "ForecastTask", series: Sequence[Series], horizons: Sequ
             (time,) = each.clock.show(each.calendar.after(each.times[-1], given + 1)[-1:])
             raise SeqkitError(
                 f"the model needs the future of {some(columns.values[columns.past :], 20)} for "
-                f"{horizon} steps, and"
-                f"{f' {each.id!r}' if each.id else ' the history'} has it for "
-                f"{given}{f', not for {time}' if time else ''}. "
-                f"Give --future FILE with the columns {some(keys, 20)}, or end the history with "
-                "rows whose targets are empty"
+                f"{horizon} steps, and{f' {each.id!r}' if each.id else ' the history'} has it for "
+                f"{given}{f', not for {time}' if time else ''}. Give --future FILE with the "
+                f"columns {some(keys, 20)}, or end the history with rows whose targets are empty"
             )

@@ -56,9 +56,8 @@ class Preprocessor:
         """A stream fixes its own `scale`."""
         columns, model, lookback = self.columns, config.model, config.data.lookback
         partial, targets = model.scaling == "window", columns.targets
-        room = (
-            horizon + config.output_steps if self.known or model.calendar else 0
-        )  # for the known future
+        # for the known future
+        room = horizon + config.output_steps if self.known or model.calendar else 0
         ends = np.cumsum([len(each) + room for each in series])
         values, truth = (
             np.full((ends[-1], width), np.nan, np.float32) for width in (columns.past, targets)

@@ -149,9 +149,7 @@ def _moments(windows: Windows, form: Form, most: int) -> Array:
 def _solutions(
     moments: Array, windows: Windows, form: Form, level: str, penalties: Sequence[float]
 ) -> Iterator[Array]:
-    """For each penalty, the weights on the raw [1, past] of a fit that first subtracts this
-    level.
-    """
+    """For each penalty, the weights on [1, past] of a fit that first subtracts this level."""
     rows, width, targets = _shape(windows, form)
     past_columns, size = np.tile(np.arange(width), rows), 1 + rows * width
     xx, xy = moments[:size, :size], moments[:size, size:]

@@ -14,12 +14,10 @@ class Errors:
 
     def __init__(self, panel: Panel, stds: Array, coverage: float) -> None:
         self._panel, self._stds, self._tail = panel, stds, (1 - coverage) / 2
-        self._by_step = np.zeros(
-            (4, panel.windows.horizon, len(stds))
-        )  # count, squared, absolute, covered
-        self._by_series = np.zeros(
-            (3, len(panel.series), len(stds))
-        )  # count, absolute, interval score
+        # count, squared, absolute, covered
+        self._by_step = np.zeros((4, panel.windows.horizon, len(stds)))
+        # count, absolute, interval score
+        self._by_series = np.zeros((3, len(panel.series), len(stds)))
         self._windows, self._has_bounds = 0, False
 
     def add(
@@ -73,9 +71,7 @@ class Errors:
 
 
 def seasonal_changes(panel: Panel) -> Array:
-    """[series, targets]: the mean change over a season, in the rows before those that are
-    scored.
-    """
+    """[series, targets]: the mean change over a season, before the rows that are scored."""
     changes = np.zeros((len(panel.series), panel.scales.shape[2]))
     for row, series, season in zip(changes, panel.series, panel.seasons, strict=True):
         values = series.values[: series.first or len(series), : len(row)][-100_000:]

@@ -198,9 +198,8 @@ def _is_seasonal(y: Array, season: int) -> Array:
     sums = np.fft.irfft(np.abs(np.fft.rfft(centred, 2 * y.shape[1])) ** 2)[:, : season + 1]
     acf = sums[:, 1:] / sums[:, :1]
     limit = 1.645 * np.sqrt((1 + 2 * np.square(acf[:, :-1]).sum(1)) / counts)
-    few_seasons = (counts < 4 * season) & (
-        acf[:, -1] > 0.5 * (1 - season / counts)
-    )  # too few for the test
+    # too few for the test
+    few_seasons = (counts < 4 * season) & (acf[:, -1] > 0.5 * (1 - season / counts))
     seasonal: Array = ((acf[:, -1] > limit) | few_seasons) & (counts >= 2 * season) & (season > 1)
     return seasonal
 
@@ -230,9 +229,7 @@ def _adjust(y: Array, seasons: Array, multiply: bool) -> Array:
 
 
 def _line(y: Array, rows: int, flat: bool = False) -> tuple[Array, Array]:
-    """The least-squares line through each series' first rows: its value just before them, and
-    slope.
-    """
+    """A line fitted to each series' first rows: its value just before them, and its slope."""
     steps = (~np.isnan(y)).cumsum(1)
     used = (steps > 0) & (steps <= rows)
     x_mean, y_mean = (

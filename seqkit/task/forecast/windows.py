@@ -99,9 +99,7 @@ class Windows:
 
     @cached_property
     def _weighted_origins(self) -> tuple[Array, Array]:
-        """Every row, with running weights by which recent rows, and short series' rows, come
-        more often.
-        """
+        """Every row, with cumulative weights that favour recent rows and short series."""
         origins = _ranges(self.spans[:, 1], self.spans[:, 2])
         start, _, end = self.spans[self.series_of(origins)].T
         return origins, np.cumsum(((origins - start) / (end - start)) / np.sqrt(end - start))

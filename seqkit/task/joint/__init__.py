@@ -130,9 +130,7 @@ class JointTask(Task[JointData]):
         return JointData(whole, given=given)
 
     def split(self, data: JointData, split: Split) -> list[JointData]:
-        """A text that several tasks have goes to the same part in all, or one would have learnt
-        it.
-        """
+        """A text goes to the same part in all tasks, so that none is tested on a learnt one."""
         parts: dict[str, dict[str, Labelled]] = {part: {} for part in PARTS}
         kept: dict[str, set[str]] = {part: set() for part in PARTS}
         places: dict[str, str] = {}

@@ -55,9 +55,8 @@ class JointConfig(TextEncoderConfig):
         config_class = TASKS.get(entry.task).config_class()
         if not issubclass(config_class, TextEncoderConfig) or issubclass(config_class, JointConfig):
             raise SeqkitError(
-                f"tasks.{name}: a {entry.task} model cannot share a backbone here. "
-                "The tasks must all "
-                "read a whole text at once, as classifiers and taggers do"
+                f"tasks.{name}: a {entry.task} model cannot share a backbone here. The tasks must "
+                "all read a whole text at once, as classifiers and taggers do"
             )
         shared = self.model_dump(exclude_unset=True, include={"data", "model", "train"})
         for key in SHARED_DATA & entry.data.keys():

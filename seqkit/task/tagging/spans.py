@@ -1,6 +1,4 @@
-"""Tags as spans and back, in any of the usual schemes, and the best run of tags that is
-possible.
-"""
+"""Tags as spans and back, in the usual schemes, and Viterbi decoding."""
 
 import re
 from collections import Counter

@@ -47,9 +47,7 @@ def weights_from(
 
 
 def _rows_by_token(parent: Task[Any], task: "ClassificationTask") -> dict[str, int]:
-    """Of spellings that the classifier does not tell apart, such as `The` and `the`, the
-    commonest.
-    """
+    """The commonest of the spellings that are one token here, such as `The` and `the`."""
     rows: dict[str, int] = {}
     for row, token in list(enumerate(parent.export_facts()["tokens"]))[2:]:
         rows.setdefault(task.normalize(token) or token, row)

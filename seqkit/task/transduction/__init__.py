@@ -306,9 +306,7 @@ class TransductionTask(Task[Labelled]):
 
 
 def _tokens(text: str, unit: str) -> list[str]:
-    """Characters are decomposed, so that Hangul is read by its letters, and `é` as `e` and a
-    mark.
-    """
+    """Characters are decomposed: Hangul into its letters, and `é` into `e` and a mark."""
     return (
         text.split() if unit == "word" else [*unicodedata.normalize("NFD", " ".join(text.split()))]
     )

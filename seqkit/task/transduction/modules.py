@@ -45,9 +45,10 @@ class AligningDecoder(Head):
         at = torch.arange(source.shape[1], device=source.device)
         jump = (at - at[:, None]).clamp(-_NEAR, _NEAR) + _NEAR
         weights = source[..., 2 * _JOINT :].float().clamp(-20, 20).exp()
+        # [B, from, to]
         moves = weights.gather(2, jump.expand(source.shape[0], -1, -1)) * (
             at < lengths[:, None, None]
-        )  # [B, from, to]
+        )
         if previous is not None:
             return self._forced(keys, values, moves, previous.long())
         with torch.no_grad():

@@ -139,9 +139,7 @@ class ImageEncoder(FrameEncoder):
         self.shape, self.background = state["image"], state["background"]
 
     def _on_background(self, item: Array) -> Array:
-        """Dark ink on paper as white on black, or the reverse, if training had only one of
-        those.
-        """
+        """Dark ink on paper as white on black, or the reverse, if training had only one kind."""
         try:
             image = self.frames(item)
         except SeqkitError:  # `encode_to_predict` names it

@@ -23,10 +23,9 @@ def has_channels_first(items: Sequence[Array]) -> bool:
         return True
     if last >= 4 * first and along_first < along_last + 0.2:
         raise SeqkitError(
-            f"arrays of {first} by {last} may be {first} steps of {last} features, or {last} steps "
-            "of "
-            f"{first} channels. "
-            "Set data.channels_first to false for the first, or true for the second"
+            f"arrays of {first} by {last} may be {first} steps of {last} features, or {last} "
+            f"steps of {first} channels. Set data.channels_first to false for the first, or true "
+            "for the second"
         )
     return False
 

@@ -59,8 +59,7 @@ def read_table(
             if (tags[indices] != tags[indices[0]]).any():
                 raise SeqkitError(
                     f"{table.source}, line {frame['line'][int(indices[0])]}: the rows of {name!r} "
-                    "have "
-                    "several labels. Set data.id to a column that names each sequence"
+                    "have several labels. Set data.id to a column that names each sequence"
                 )
     found = Sequences([values[indices] for indices in members], names=grouped["id"].to_list())
     found.features = features or [table.names[i] for i in columns]
