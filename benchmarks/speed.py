@@ -9,11 +9,13 @@ import statistics
 import subprocess
 import sys
 import time
+import zlib
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import torch
+from anyascii import anyascii
 from harness import (
     CAPPED,
     PEERS,
@@ -165,9 +167,19 @@ def earlier(options):
     """Default runs as processes, in turns with an earlier release"""
     header("run", "earlier, s", "now, s", "ratio", "earlier test score", "now")
     shakespeare = {"data.path": options.data / "text/tinyshakespeare.txt"} | LAST_TENTH
+    names = {"data.path": "train.tsv", "data.test_path": "test.tsv"}  # the same rows for both
+    with open("train.tsv", "w") as training, open("test.tsv", "w") as test:
+        for file in ROOT.glob("data/names/*"):
+            for name in file.read_text().splitlines():
+                held_out = zlib.crc32(anyascii(name).lower().encode()) % 10 == 0
+                print(name, file.stem, sep="\t", file=test if held_out else training)
     for task, settings, metric in (
-        ("names", {"data.path": ROOT / "data/names"}, "accuracy"),
-        ("pinyin", {"data.path": ROOT / "data/pinyin.txt.gz"}, "loss"),
+        ("names", names, "accuracy"),
+        (
+            "pinyin",
+            {"data.path": ROOT / "data/pinyin.txt.gz", "data.split": [0.9, 0.05, 0.05]},
+            "loss",
+        ),
         ("lm", shakespeare, "loss"),
     ):
         before = train(task, settings, command=release_in(options.earlier))

@@ -36,6 +36,7 @@ class Refit:
     dataset: Dataset
     epochs: int
     everything: Dataset | None = None  # for the members of an ensemble, which start afresh
+    rate: float = 0.1  # of the highest learning rate. Much more undoes what the schedule's end won.
 
 
 class _Anything:
@@ -146,7 +147,7 @@ class Task(ABC, Generic[Data]):
             self.parts.fit(whole)
             everything = self.encode(whole) if self.network().members else None
         replay = Replay([*map(self.encode, held_out)], self.encode(train))
-        return Refit(replay, max(1, self.config.train.epochs // 2), everything)
+        return Refit(replay, max(1, self.config.train.epochs // 3), everything)
 
     def baselines(self, data: Any) -> dict[str, Metrics]:
         """The metrics of simple methods on `data`, by name."""

@@ -11,7 +11,7 @@ from seqkit.config import TrainConfig
 from seqkit.data.batch import Batch, Dataset, Epoch
 from seqkit.data.examples import Examples, Ragged
 
-_OLD_FOR_EACH_NEW = 1.0
+_OLD_FOR_EACH_NEW = 2
 
 
 @dataclass(frozen=True)

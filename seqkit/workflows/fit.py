@@ -32,7 +32,6 @@ from seqkit.workflows.prepare import Job
 
 BEFORE_REFIT, SAVED = "before refit", "saved model"
 
-_REFIT_RATE = 0.4  # of the first stage's highest
 _BYTES_PER_PARAMETER = 40  # weights, gradients, two moments, the best copy, checkpoint and export
 _BYTES_PER_UNIT_STEP = 64  # what the backward pass keeps and makes, for each hidden unit
 
@@ -185,7 +184,7 @@ class _Fitting:
         )
         changes = {
             "epochs": plan.epochs,
-            "lr": config.lr * _REFIT_RATE,
+            "lr": config.lr * plan.rate,
             "warmup": 0.1,
             "decay": "linear",
         }

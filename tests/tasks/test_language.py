@@ -255,3 +255,18 @@ def test_unknown_words_score_below_a_real_sentence():
     model = train("lm", POEM + rare, {"data.unit": "word"}, epochs=4)
     real, unknown = model.score(["the cat sat on the log", "qq ww xx yy zz vv"])
     assert unknown["logprob"] < real["logprob"]
+
+
+def test_refitting_does_not_cost_the_loss_on_new_text(sentences):
+    losses = [
+        train(
+            "lm",
+            sentences[:6000],
+            {"model.hidden": 64, "data.split": [0.8, 0.05, 0.15]},
+            refit=refit,
+            epochs=8,
+        )
+        for refit in (False, True)
+    ]
+    before, after = (model.metrics["test"]["loss"] for model in losses)
+    assert after < before + 0.005

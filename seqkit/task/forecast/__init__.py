@@ -41,6 +41,7 @@ from seqkit.task.forecast.settings import ForecastConfig
 from seqkit.task.forecast.windows import Windows
 
 _MARGIN = 0.8  # a copy's error must be under this share of the live one's, which luck rarely does
+_REFIT_RATE = 0.4  # higher than for other tasks, since the newest rows matter most
 _MOST_PLOTS = 24
 
 
@@ -169,8 +170,9 @@ class ForecastTask(Task[Recording]):
         if self._ridge_choice:
             self.ridge = refit_ridge(self._ridge_choice, self._whole_windows(whole))
         if self.config.model.scaling == "series" and not self.config.model.stateful:
-            return super().refit(engine, train, [splitting.joined(held_out)])
-        return Refit(self.encode(whole), -(-self.config.train.epochs // 2))
+            plan = super().refit(engine, train, [splitting.joined(held_out)])
+            return replace(plan, rate=_REFIT_RATE)
+        return Refit(self.encode(whole), -(-self.config.train.epochs // 2), rate=_REFIT_RATE)
 
     def state(self) -> dict[str, Any]:
         return (

@@ -230,7 +230,7 @@ class JointTask(Task[JointData]):
             whole |= {name: whole[name] + data for name, data in spare[-1].by_task.items()}
         self.fit(JointData(whole), train)
         replay = Replay([self.encode(part) for part in spare if part], self.encode(train))
-        return Refit(replay, max(1, self.config.train.epochs // 2), self.encode(JointData(whole)))
+        return Refit(replay, max(1, self.config.train.epochs // 3), self.encode(JointData(whole)))
 
     def evaluate(self, engine: Engine, data: JointData) -> Metrics:
         return by_name(

@@ -6,6 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -104,7 +105,8 @@ class LanguageModelTask(Task[Corpus]):
         self.vocab = self.vocab.extended(counts, self.config.data.min_count)
         for part in held_out:
             self._add_counts(part)
-        return super().refit(engine, train, [part for part in held_out if len(part) > 1])
+        plan = super().refit(engine, train, [part for part in held_out if len(part) > 1])
+        return replace(plan, epochs=1)  # with more, it learns those few tokens by heart
 
     def _add_counts(self, data: Corpus) -> None:
         self.counts = self._count(data) + np.pad(
