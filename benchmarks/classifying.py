@@ -52,7 +52,7 @@ def pretrained(options):
     english = [
         each
         for each in sets(options, "classify")
-        if (each / "test.csv").read_text("utf-8")[:300].isascii()
+        if (each / "test.csv").read_text("utf-8")[:3000].count(" ") > 200
     ]
     against_svm(options, english, {"model.pretrained": ENCODER}, encoder)
 

@@ -25,7 +25,7 @@ model:
   bidirectional: true
   bias: true
   activation: tanh
-  dropout: 0.0
+  dropout: 0.2
   weight_dropout: 0.0
   recurrent: true
   backbone: {}
