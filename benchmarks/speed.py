@@ -132,10 +132,7 @@ def whole_run(options):
 
 
 def sooner(options):
-    """Seconds to a validation loss.
-
-    Each side climbs a ladder of sizes and rates until it is there
-    """
+    """Seconds to a validation loss, on a ladder of sizes and rates for each side"""
     Path("pinyin.txt").write_bytes(gzip.decompress((ROOT / "data/pinyin.txt.gz").read_bytes()))
 
     def ours(text, hidden, epochs):
