@@ -163,4 +163,5 @@ def serving(*arguments):
             process.terminate()
             told = process.stderr.read()
     assert "Traceback" not in told
+    assert "Warning" not in told
     assert "secret" not in told

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from seqkit.config import Section
 from seqkit.contract.abilities import Decoding
@@ -26,7 +26,11 @@ History = Annotated[
 ]
 
 
-class Options(Section):
+class _Body(Section):
+    model_config = ConfigDict(defer_build=False)  # or the first request builds it, with a warning
+
+
+class Options(_Body):
     """Those of `predict`. A model refuses one that it does not take."""
 
     top: Annotated[int, Field(ge=1, le=100)] | None = None
@@ -63,6 +67,8 @@ class Upload(Options):
 
 
 class Generate(Decoding):
+    model_config = _Body.model_config
+
     prefix: Text = ""
     k: Annotated[int, Field(ge=0, le=2000)] = 100
     beams: Annotated[int, Field(ge=1, le=16)] = 1
@@ -71,18 +77,18 @@ class Generate(Decoding):
     stream: bool = Field(False, description="JSON Lines: each token as it comes, then the reply.")
 
 
-class Score(Section):
+class Score(_Body):
     inputs: Annotated[list[Text], Field(max_length=BATCH_INPUTS)]
     per_token: bool = False
     line: bool = False
 
 
-class OpenStream(Section):
+class OpenStream(_Body):
     history: History | None = None
     series: Annotated[str, Field(max_length=200)] | None = None
 
 
-class Observe(Section):
+class Observe(_Body):
     observations: Annotated[list[Row], Field(min_length=1, max_length=BATCH_INPUTS)]
 
 
