@@ -16,6 +16,7 @@ from typing import NamedTuple
 ROOT = Path(__file__).resolve().parents[1]
 PEERS = ROOT / "benchmarks/peers"
 SEQKIT = [sys.executable, "-m", "seqkit"]
+LAST_TENTH = {"data.split": [0.85, 0.05, 0.1]}
 AVX2 = {
     "ATEN_CPU_CAPABILITY": "avx2",
     "ONEDNN_MAX_CPU_ISA": "AVX2",
@@ -160,3 +161,7 @@ def bundled_names():
     files = sorted(ROOT.glob("data/names/*"))
     pairs = ((name, path.stem) for path in files for name in path.read_text("utf-8").splitlines())
     return list(dict.fromkeys(pairs))
+
+
+def seeds(task, settings, options):
+    return [train(task, settings | {"train.seed": seed}) for seed in range(options.repeats)]

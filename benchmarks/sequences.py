@@ -4,7 +4,21 @@ import json
 import statistics
 from pathlib import Path
 
-from harness import ROOT, SEQKIT, header, main, mean, paths, peer, process, row, sets, timed, train
+from harness import (
+    ROOT,
+    SEQKIT,
+    header,
+    main,
+    mean,
+    paths,
+    peer,
+    process,
+    row,
+    seeds,
+    sets,
+    timed,
+    train,
+)
 from peers.trigram import TrigramDecoder
 
 import seqkit
@@ -12,10 +26,6 @@ from seqkit.workflows.prepare import prepare
 
 # Word error rates of the ensemble that was the baseline of SIGMORPHON 2021, task 1.
 PUBLISHED = {"g2p-dut": 14.7, "g2p-fre": 8.5, "g2p-ita": 19.0, "g2p-kor": 16.3}
-
-
-def seeds(task, settings, options):
-    return [train(task, settings | {"train.seed": seed}) for seed in range(options.repeats)]
 
 
 def tag_error(metrics):

@@ -18,6 +18,7 @@ import torch
 from anyascii import anyascii
 from harness import (
     CAPPED,
+    LAST_TENTH,
     PEERS,
     PRECISION,
     ROOT,
@@ -42,7 +43,6 @@ from seqkit.training.hardware import keep_freed_memory
 SHAPES = (8, 64, 128), (64, 32, 256), (128, 64, 512)
 PEER_PRECISIONS = {"fp32": []} if CAPPED else {"fp32": [], "bf16": ["--bf16"]}
 TOKENS = 65
-LAST_TENTH = {"data.split": [0.85, 0.05, 0.1]}
 
 
 @functools.cache

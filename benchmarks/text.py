@@ -6,7 +6,19 @@ A peer's settings are chosen on seqkit's validation part. It then trains on that
 import statistics
 import sys
 
-from harness import ROOT, SEQKIT, header, main, mean, paths, process, row, spread, train
+from harness import (
+    LAST_TENTH,
+    ROOT,
+    SEQKIT,
+    header,
+    main,
+    mean,
+    paths,
+    process,
+    row,
+    seeds,
+    spread,
+)
 from peers import classifiers
 from peers.kneser_ney import kneser_ney_losses
 from peers.tutorial import tutorial as tutorial_recipe
@@ -16,12 +28,6 @@ import seqkit
 from seqkit.data.files import read_text
 from seqkit.plugins.pinyin import is_syllable
 from seqkit.workflows.prepare import prepare
-
-LAST_TENTH = {"data.split": [0.85, 0.05, 0.1]}
-
-
-def seeds(task, settings, options):
-    return [train(task, settings | {"train.seed": seed}) for seed in range(options.repeats)]
 
 
 def column(runs, name, part="test"):

@@ -34,7 +34,7 @@ class Refit:
     """How a model that has been measured goes on to learn its held-out rows."""
 
     dataset: Dataset
-    epochs: int
+    epochs: int | None = None  # a third of `train.epochs`, unless given
     everything: Dataset | None = None  # for the members of an ensemble, which start afresh
     rate: float = 0.1  # of the highest learning rate. Much more undoes what the schedule's end won.
 
@@ -147,7 +147,7 @@ class Task(ABC, Generic[Data]):
             self.parts.fit(whole)
             everything = self.encode(whole) if self.network().members else None
         replay = Replay([*map(self.encode, held_out)], self.encode(train))
-        return Refit(replay, max(1, self.config.train.epochs // 3), everything)
+        return Refit(replay, everything=everything)
 
     def baselines(self, data: Any) -> dict[str, Metrics]:
         """The metrics of simple methods on `data`, by name."""

@@ -59,7 +59,7 @@ def read_blocks(path: Path) -> Iterator[bytes]:
     try:
         with nullcontext(sys.stdin.buffer) if path == STDIN else opener(path, "rb") as file:
             if packed and path.stat().st_size * _MOST_DEFLATE_RATIO > limits.UNPACKED_BYTES:
-                # it stops at the end, and keeps nothing
+                # Seeking stops at the end, and keeps nothing in memory.
                 size = file.seek(limits.UNPACKED_BYTES + 1)
                 limits.check(size, limits.UNPACKED_BYTES, f"{path}: unpacked bytes")
                 file.seek(0)

@@ -43,7 +43,7 @@ class Replay(Mixture):
         *new, old = (dataset.epoch(config, rng) for dataset in (*self.datasets, self.old))
         counts = [*map(len, new)]
         return _shuffled(
-            [*new, old], [*counts, min(len(old), round(_OLD_FOR_EACH_NEW * sum(counts)))], rng
+            [*new, old], [*counts, min(len(old), _OLD_FOR_EACH_NEW * sum(counts))], rng
         )
 
 

@@ -65,11 +65,12 @@ def text_defaults(
     wordlike = words or (alphabet > 500 and tokens > _NAME_TOKENS * rows)
     most_classes = _MOST_LANGUAGE_MODEL_CLASSES // (4 if words else 1)
     counted = classes <= most_classes and config.model.ngrams and config.data.target == "label"
+    order = 3 if wordlike and not words else 5
     model: Settings = {
         "embedding": 128 if wordlike else 64,
         "hidden": 96 if wordlike else 128 if tokens > 2e4 else 64,
-        "ngrams": (3 if wordlike and not words else 5) * (classes <= _MOST_LINEAR_CLASSES),
-        "markov": (3 if wordlike and not words else 5) if counted else 0,
+        "ngrams": order * (classes <= _MOST_LINEAR_CLASSES),
+        "markov": order if counted else 0,
         "spelling": wordlike or bool(config.model.pretrained),
         "pooling": "last" if tokens <= _NAME_TOKENS * rows and not words else "max",
     }

@@ -151,7 +151,7 @@ class RandomConvolutions(Member):
 
 def _ridge(x: Tensor, y: Tensor) -> Tensor:
     """Ridge weights for centred data, at the penalty of least leave-one-out error."""
-    # a free intercept
+    # A large constant in the Gram matrix acts as an intercept with no penalty.
     values, vectors = torch.linalg.eigh((x @ x.T).double() + 1e3 * x.shape[1] / len(x))
     projected = vectors.T @ y.double()
 

@@ -183,7 +183,7 @@ class _Fitting:
             }
         )
         changes = {
-            "epochs": plan.epochs,
+            "epochs": plan.epochs or max(1, config.epochs // 3),
             "lr": config.lr * plan.rate,
             "warmup": 0.1,
             "decay": "linear",

@@ -114,7 +114,7 @@ def prepare(config: Config, given: Mapping[str, Source] | None = None) -> Job:
     )
     origins = dict.fromkeys(flatten(defaults), "data") | origins
     if changed := {key: value for key, value in after.items() if value != before[key]}:
-        # such as the unit, which decides much else
+        # A default such as the unit decides much else, so the data is read again.
         config = config.with_defaults({"data": changed})
         task, parts, spare, defaults = read(config)
         origins = dict.fromkeys(flatten(defaults), "data") | origins
@@ -135,7 +135,7 @@ def reconcile_defaults(defaults: Settings, config: Config) -> Settings:
         "optimizer", type(config.train).model_fields["optimizer"].default
     )
     if "optimizer" in config.train.model_fields_set and config.train.optimizer != usual:
-        # the tuned rate could wreck it
+        # The rate that was tuned for another optimizer could wreck this one.
         defaults = merge(defaults, {"train": _USUAL_FOR[config.train.optimizer]})
     if "dropout" in config.model.model_fields_set and not config.model.dropout:
         kinds = [key for key in type(config.model).model_fields if key.endswith("dropout")]

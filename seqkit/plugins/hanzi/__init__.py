@@ -4,10 +4,9 @@ import itertools
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any
 
 import numpy as np
-from pydantic import Field
 
 import seqkit
 from seqkit import Array, Engine, Metrics, Result, SeqkitError
@@ -15,36 +14,12 @@ from seqkit.plugins.hanzi.decoding import Lattice, Paths, search
 from seqkit.plugins.hanzi.lexicon import CHOICES, OTHER, Lexicon, read_aloud
 from seqkit.plugins.hanzi.ngrams import BITS, NgramModel
 from seqkit.plugins.hanzi.readings import Syllable, readings
+from seqkit.plugins.hanzi.settings import HanziConfig
 
 Sentences = list[list[str]]  # of tokens
 _BEAMS, _CANDIDATES = 16, 32
 _MOST_CHARACTERS = 2000
 _LONGEST_SENTENCE = 100
-
-
-class HanziData(seqkit.DataConfig):
-    MOST_HELD_OUT: ClassVar = 1500
-
-
-class HanziModel(seqkit.ModelConfig):
-    bidirectional: bool = True
-    dropout: float = Field(0.2, ge=0, lt=1)
-    embedding: int = Field(64, ge=1)
-    ngram_lm: bool = True
-
-
-class HanziTraining(seqkit.TrainConfig):
-    optimizer: Literal["adamw", "adam", "sgd", "muon"] = "muon"
-    lr: float = Field(0.01, gt=0)
-    warmup: float = Field(0.05, ge=0, lt=1)
-    decay: Literal["none", "linear", "cosine"] = "linear"
-    weight_decay: float = Field(0.1, ge=0)
-
-
-class HanziConfig(seqkit.Config):
-    data: HanziData = Field(default_factory=HanziData)
-    model: HanziModel = Field(default_factory=HanziModel)
-    train: HanziTraining = Field(default_factory=HanziTraining)
 
 
 class Hanzi(seqkit.Task[Sentences]):

@@ -10,7 +10,7 @@ from seqkit.plugins.hanzi import ngrams
 from seqkit.plugins.hanzi.lexicon import OTHER
 from seqkit.plugins.hanzi.ngrams import NgramModel
 
-_DEMOTION = 3.0
+_DEMOTION = 3.0  # nats, in ranking a beam that is outdone
 
 
 class Lattice(NamedTuple):

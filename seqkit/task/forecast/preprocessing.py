@@ -56,7 +56,7 @@ class Preprocessor:
         """A stream fixes its own `scale`."""
         columns, model, lookback = self.columns, config.model, config.data.lookback
         partial, targets = model.scaling == "window", columns.targets
-        # for the known future
+        # Rows after each series hold its known future.
         room = horizon + config.output_steps if self.known or model.calendar else 0
         ends = np.cumsum([len(each) + room for each in series])
         values, truth = (

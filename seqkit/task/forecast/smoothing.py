@@ -198,7 +198,7 @@ def _is_seasonal(y: Array, season: int) -> Array:
     sums = np.fft.irfft(np.abs(np.fft.rfft(centred, 2 * y.shape[1])) ** 2)[:, : season + 1]
     acf = sums[:, 1:] / sums[:, :1]
     limit = 1.645 * np.sqrt((1 + 2 * np.square(acf[:, :-1]).sum(1)) / counts)
-    # too few for the test
+    # Under four seasons are too few for that test.
     few_seasons = (counts < 4 * season) & (acf[:, -1] > 0.5 * (1 - season / counts))
     seasonal: Array = ((acf[:, -1] > limit) | few_seasons) & (counts >= 2 * season) & (season > 1)
     return seasonal

@@ -2,9 +2,8 @@
 
 import functools
 import re
-from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,24 +20,15 @@ from seqkit.data.examples import Examples
 from seqkit.data.files import Source, as_source, files_in, format_of
 from seqkit.data.labelled import Labelled
 from seqkit.data.replay import Mixture, Replay
-from seqkit.data.splits import PARTS, Split
+from seqkit.data.splits import Split
 from seqkit.data.texts import as_texts
 from seqkit.encoders.text import Lexicon, TextEncoder
 from seqkit.errors import SeqkitError, some
 from seqkit.registry import TASKS
+from seqkit.task.joint.data import JointData, rows_in_common, split_together
 from seqkit.task.joint.settings import SHARED_DATA, JointConfig
 
 _LEXICON = re.compile(r"vocab|spelling|characters|pretrained.*")  # in a text encoder's state
-
-
-@dataclass(frozen=True)
-class JointData:
-    by_task: dict[str, Labelled]
-    kept_apart: frozenset[str] = frozenset()  # the tasks whose rows here are never to be learnt
-    given: dict[str, dict[str, Labelled]] = field(default_factory=dict)  # by task, then by part
-
-    def __len__(self) -> int:
-        return sum(map(len, self.by_task.values()))
 
 
 class _HeadEngine(Engine):
@@ -130,39 +120,7 @@ class JointTask(Task[JointData]):
         return JointData(whole, given=given)
 
     def split(self, data: JointData, split: Split) -> list[JointData]:
-        """A text goes to the same part in all tasks, so that none is tested on a learnt one."""
-        parts: dict[str, dict[str, Labelled]] = {part: {} for part in PARTS}
-        kept: dict[str, set[str]] = {part: set() for part in PARTS}
-        places: dict[str, str] = {}
-        absent = [part for part, amount in zip(PARTS, split.amounts, strict=True) if not amount]
-        for name, whole in data.by_task.items():
-            task, given = self.tasks[name], data.given[name]
-            pieces = task.split(whole, Split.from_config(task.config.data, [*given, *absent]))
-            for part, piece in zip(PARTS, pieces, strict=True):
-                places = dict.fromkeys(map(_key, piece.inputs), part) | places
-            found = [places.get(_key(text)) for text in whole.inputs]
-            for part in PARTS:
-                rows = (
-                    row
-                    for row, place in enumerate(found)
-                    if place and part == ("train" if place in given else place)
-                )
-                if len(piece := given.get(part) or whole.take(rows)):
-                    parts[part][name] = piece
-                elif part != "test" and part not in absent:
-                    raise SeqkitError(
-                        f"tasks.{name}: too little data, which leaves its {part} part empty"
-                    )
-                if part in given or (part == "test" and task.config.asks_for_test):
-                    kept[part].add(name)
-        spare = [name for part in PARTS[1:] for name in parts[part].keys() - kept[part]]
-        return [
-            JointData(
-                parts[part],
-                frozenset(kept[part] if part != "train" else () if spare else self.tasks),
-            )
-            for part in PARTS
-        ]
+        return split_together(self.tasks, data, split)
 
     def defaults(self, train: JointData) -> Settings:
         """Each task's own. Where they differ, a tagger's go first, since it needs the most."""
@@ -195,7 +153,7 @@ class JointTask(Task[JointData]):
     def encode(self, data: JointData) -> Mixture:
         """A text that several tasks have is one example with several targets, read only once."""
         datasets = []
-        for rows in self._rows_in_common(data):
+        for rows in rows_in_common(self.tasks, data):
             examples = [self._examples(name, data.by_task[name].take(rows[name])) for name in rows]
             inputs = {key: x for each in examples for key, x in each.named_inputs.items()}
             targets = {key: y for each in examples for key, y in each.named_targets.items()}
@@ -230,7 +188,7 @@ class JointTask(Task[JointData]):
             whole |= {name: whole[name] + data for name, data in spare[-1].by_task.items()}
         self.fit(JointData(whole), train)
         replay = Replay([self.encode(part) for part in spare if part], self.encode(train))
-        return Refit(replay, max(1, self.config.train.epochs // 3), self.encode(JointData(whole)))
+        return Refit(replay, everything=self.encode(JointData(whole)))
 
     def evaluate(self, engine: Engine, data: JointData) -> Metrics:
         return by_name(
@@ -318,20 +276,6 @@ class JointTask(Task[JointData]):
         assert isinstance(examples, Examples)
         return Examples(examples.named_inputs, {name: examples.named_targets[OUTPUT]})
 
-    def _rows_in_common(self, data: JointData) -> list[dict[str, list[int]]]:
-        """For each set of tasks, their rows with the same tokens, which no other task has."""
-        rows_of: dict[Any, dict[str, int]] = defaultdict(dict)
-        for name, part in data.by_task.items():
-            encoder, copies = self.tasks[name].parts.encoder, Counter[tuple[str, ...]]()
-            assert isinstance(encoder, TextEncoder)
-            for row, tokens in enumerate(map(tuple, encoder.tokens(part.inputs))):
-                copies[tokens] += 1
-                rows_of[tokens, copies[tokens]][name] = row
-        groups = defaultdict(list)
-        for rows in rows_of.values():
-            groups[tuple(rows)].append(rows)
-        return [{name: [x[name] for x in group] for name in key} for key, group in groups.items()]
-
     def _new_task(self, name: str) -> Task[Any]:
         return TASKS.get(self.config.tasks[name].task)(self.config.config_of(name))
 
@@ -369,7 +313,3 @@ class JointTask(Task[JointData]):
             for name, state in states.items()
             for key, value in state.items()
         }
-
-
-def _key(text: str) -> str:
-    return "".join(text.casefold().split())
