@@ -11,6 +11,11 @@ import seqkit
 
 EXACT = ["model.hidden=16", "model.dropout=0", "report=false", "train.threads=1", "train.epochs=2"]
 EXACT += ["train.precision=fp32", "train.device=cpu", "train.optimizer=sgd", "train.lr=0.5"]
+NAME_THREADS_AT_EXIT = """
+import atexit, pathlib
+threads = pathlib.Path("/proc/self/task")
+atexit.register(lambda: print("threads:", [path.read_text() for path in threads.glob("*/comm")]))
+"""
 
 
 def assert_like_one_process(recipe, settings, folder):
@@ -27,9 +32,12 @@ def test_torchrun_with_carried_state_and_micro_batches():
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
     torchrun += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
     options = [f"--set={each}" for each in (*settings, "train.micro_batches=2")]
+    at_exit = write("at_exit.py", NAME_THREADS_AT_EXIT)
     printed = subprocess.check_output(
-        [*torchrun, "-m", "seqkit", "run", recipe, *options], text=True
+        [*torchrun, "-m", "seqkit", "--plugin", at_exit, "run", recipe, *options], text=True
     )
+    assert printed.count("threads:") == 2
+    assert "gloo" not in printed
     assert printed.count("parameters") == 1
     assert [path.name for path in Path("runs/job").iterdir()] == ["001"]
     assert_like_one_process(recipe, settings, "runs/job/001")

@@ -1,5 +1,6 @@
 """The processes that train one network together. Alone, each operation here does nothing."""
 
+import importlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -42,6 +43,9 @@ def joined(device: str, rendezvous: Rendezvous | None = None) -> Iterator[None]:
     if not rendezvous and int(os.environ.get("WORLD_SIZE", 1)) == 1:
         yield
         return
+    # DistributedDataParallel imports this, whose default arguments keep any group that exists by
+    # then. That group's threads would outlive `destroy_process_group`, and can abort at exit.
+    importlib.import_module("torch.distributed.nn.functional")
     backend = "gloo"
     if device.startswith(("auto", "cuda")) and cuda_works():
         here = rendezvous.size if rendezvous else int(os.environ["LOCAL_WORLD_SIZE"])
