@@ -15,6 +15,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 HIDDEN = "hidden"  # the backbone's outputs [batch, steps, size], beside those of the heads
+UNBLENDED = "unblended"  # [batch, members, ...], from a network that blends its members itself
 
 
 class Engine(ABC):

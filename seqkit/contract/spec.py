@@ -1,6 +1,6 @@
 """A network described as plain data, so that a task needs no torch."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -31,6 +31,8 @@ class NetworkSpec:
     stateful: bool = False  # the engine takes a state and gives the next, as streams need
     starts_trained: bool = False  # its first weights already predict, so training has to beat them
     members: Mapping[str, Mapping[str, Part]] = field(default_factory=dict)  # by head, then name
+    # By head, if the network is to blend its members itself: its own weight, and then theirs.
+    blend_weights: Mapping[str, Sequence[float]] = field(default_factory=dict)
     loss_weights: Mapping[str, float] = field(default_factory=dict)  # by head; 1 unless given
     training_inputs: tuple[str, ...] = ()  # named inputs that prediction does not have
 

@@ -14,6 +14,7 @@ Named: TypeAlias = dict[str, Array]
 
 IGNORE = -100
 INPUTS, OUTPUT = "inputs", "output"  # the names of the main input, and of an only head
+WITH_CONTEXT = "with_context"  # a stream's inputs, after the last few of those before
 
 
 def unscored(targets: Array) -> float:

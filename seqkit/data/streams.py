@@ -85,6 +85,10 @@ class Stream:
         chunks = np.arange(0, len(self.ids) - 1, _CHUNK)[:, None]
         return [self._pass(chunks[i : i + batch_size]) for i in range(0, len(chunks), batch_size)]
 
+    def last(self, count: int) -> Array:
+        """At most so many ids from the end, looked up."""
+        return self.ids[-count:] if self.table is None else self.table[self.ids[-count:]]
+
     def arrays(self) -> Iterator[Array]:
         yield np.frombuffer(self.fingerprint.encode(), np.uint8) if self.fingerprint else self.ids
 

@@ -42,7 +42,7 @@ def export_onnx(network: Network, inputs: Named, lengths: Array | None, stateful
     axes = {name: {0: "batch", 1: "steps" if name == INPUTS else f"{name}_steps"} for name in given}
     if lengths is not None:
         given["lengths"], axes["lengths"] = torch.full((2,), inputs[INPUTS].shape[1]), {0: "batch"}
-    for i, part in enumerate(network.backbone.zero_state(2) if stateful else ()):
+    for i, part in enumerate(network.zero_state(2) if stateful else ()):
         given[f"state_{i}"] = part
         axes[f"state_{i}"] = axes[f"next_state_{i}"] = {1: "batch"}
 

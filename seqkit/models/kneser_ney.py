@@ -11,7 +11,7 @@ import numpy as np
 
 from seqkit.arrays import Array
 
-_DISCOUNT = 0.8
+DISCOUNT = 0.8
 
 
 def ngram_weights(
@@ -32,7 +32,7 @@ def ngram_weights(
         at, count = steps[first], np.bincount(gram)
         if n + 1 < order:  # a shorter n-gram counts once for each token that it was seen after
             count = np.where(position[at] <= n, count, np.bincount(gram[by_class[n + 1][0]]))
-        discounted = (count - _DISCOUNT) * kept[at, n]
+        discounted = (count - DISCOUNT) * kept[at, n]
         lead, context = _distinct((ngrams[at - 1, n - 1] if n else 0) * classes + labels[at])
         total = np.bincount(context, count) + 1
         backoff = 1 - np.bincount(context, discounted) / total

@@ -7,8 +7,9 @@ import torch
 from torch import Tensor, nn
 
 from seqkit.arrays import Array
-from seqkit.data.batch import IGNORE, INPUTS
+from seqkit.data.batch import IGNORE, INPUTS, Dataset
 from seqkit.data.examples import Examples
+from seqkit.data.replay import examples_for
 
 Product = Callable[[Tensor], Tensor]
 
@@ -17,6 +18,11 @@ class Member(nn.Module):
     """It has buffers and no parameters: `fit` works them out, and gradients never touch them."""
 
     reads: tuple[str, ...] = (INPUTS,)
+    context = 0  # earlier steps of a stream that it needs, which the network keeps in its state
+
+    def learn(self, data: Dataset, head: str) -> None:
+        examples = examples_for(head, data)
+        self.fit(examples, np.asarray(examples.named_targets[head]))
 
     def fit(self, data: Examples, targets: Array) -> None:
         """Learn from these examples, on top of what the buffers hold."""

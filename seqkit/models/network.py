@@ -1,17 +1,16 @@
 """A network is input -> backbone -> heads. Beside a head may stand classical methods."""
 
 import pkgutil
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from seqkit.config import ModelConfig
-from seqkit.contract.engine import HIDDEN
+from seqkit.contract.engine import HIDDEN, UNBLENDED
 from seqkit.contract.spec import NetworkSpec, Part
-from seqkit.data.batch import INPUTS, OUTPUT
-from seqkit.data.examples import Examples
+from seqkit.data.batch import INPUTS, OUTPUT, WITH_CONTEXT, Dataset
 from seqkit.models.backbones import Backbone, Recurrent, State, build_backbone
 from seqkit.models.heads import Head, LabelHead
 from seqkit.models.inputs import Input, TokenInput
@@ -29,6 +28,8 @@ class Network(nn.Module):
         self.head: Any = self.heads.get(OUTPUT) or nn.ModuleList(self.heads.values())
         self.members = nn.ModuleList()  # for each head, a `ModuleDict`
         self.loss_weights: Mapping[str, float] = {}
+        self.blend_weights: Mapping[str, Sequence[float]] = {}
+        self.context = 0  # inputs that the last part of the state keeps for the members
         for each in self.heads.values():
             if isinstance(each, LabelHead) and each.bidirectional is None:
                 each.bidirectional = getattr(backbone, "directions", 1) > 1
@@ -47,8 +48,13 @@ class Network(nn.Module):
             network.members.append(
                 nn.ModuleDict({key: _build(part) for key, part in parts.items()})
             )
-        network.loss_weights = spec.loss_weights
+        network.loss_weights, network.blend_weights = spec.loss_weights, spec.blend_weights
+        network.context = max((each.context for each in network._all_members()), default=0)
         return network
+
+    def zero_state(self, batch: int) -> State:
+        state = self.backbone.zero_state(batch)
+        return (*state, state[0].new_zeros(1, batch, self.context)) if self.context else state
 
     def forward(
         self,
@@ -62,6 +68,12 @@ class Network(nn.Module):
         Named inputs give named outputs. Training names its `heads`, and gets them without members.
         """
         named = inputs if isinstance(inputs, dict) else {INPUTS: inputs}
+        kept: State = ()
+        if self.context and heads is None:
+            *earlier, before = state or self.zero_state(len(named[INPUTS]))
+            joined = torch.cat([before.squeeze(0), named[INPUTS].float()], 1)
+            named, state = named | {WITH_CONTEXT: joined}, tuple(earlier)
+            kept = (joined[:, -self.context :].unsqueeze(0),)
         if type(self.input) is TokenInput and isinstance(self.backbone, Recurrent):
             x = self.input.compact(named[INPUTS])
         else:
@@ -73,20 +85,23 @@ class Network(nn.Module):
                 continue
             found = head(outputs, lengths, *_reading(head, named))
             if heads is None and (members := self._members_of(position)):
-                found = torch.stack(
-                    [found, *(each(lengths, *_reading(each, named)) for each in members)], 1
-                )
+                scores = [found, *(each(lengths, *_reading(each, named)) for each in members)]
+                found = torch.stack(scores, 1)
+                if weights := self.blend_weights.get(name):
+                    first, *others = map(torch.mul, scores, weights)
+                    found = {name: sum(others, first), UNBLENDED: found}
             results |= found if isinstance(found, dict) else {name: found}
+        state = (*state, *kept)
         if not isinstance(inputs, dict):
             return results[OUTPUT], state
         return results | ({HIDDEN: outputs.transpose(0, 1)} if heads is None else {}), state
 
     @torch.no_grad()
-    def fit_members(self, data: Mapping[str, Examples]) -> None:
-        """Fit each head's members to its examples."""
+    def fit_members(self, data: Dataset) -> None:
+        """Fit each head's members to its part of the data."""
         for position, name in enumerate(self.heads):
             for member in self._members_of(position):
-                member.fit(data[name], data[name].named_targets[name])  # type: ignore[arg-type]
+                member.learn(data, name)
 
     def count_parameters(self) -> int:
         return sum(parameter.numel() for parameter in self.parameters())
@@ -108,6 +123,9 @@ class Network(nn.Module):
                 setattr(self.get_submodule(module), buffer, weight)
             else:
                 current[name][tuple(slice(size) for size in weight.shape)] = weight
+
+    def _all_members(self) -> list[Member]:
+        return [each for each in self.members.modules() if isinstance(each, Member)]
 
     def _members_of(self, position: int) -> list[Member]:
         return [*self.members[position].children()] if self.members else []  # type: ignore[list-item]

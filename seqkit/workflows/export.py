@@ -6,7 +6,7 @@ import zipfile
 from pathlib import Path
 
 from seqkit.contract.abilities import Exporting
-from seqkit.contract.engine import HIDDEN
+from seqkit.contract.engine import HIDDEN, UNBLENDED
 from seqkit.errors import SeqkitError
 from seqkit.inference.model import Model
 from seqkit.store.atomic import replacing, write_file
@@ -33,7 +33,7 @@ def export(model: Model, out: str | os.PathLike[str]) -> Path:
     if not model.saved.graph:
         raise SeqkitError(f"{model.folder} has no {GRAPH}: its network could not be exported")
     whole = onnx.load_from_string(model.saved.graph)
-    for output in [each for each in whole.graph.output if each.name == HIDDEN]:
+    for output in [each for each in whole.graph.output if each.name in (HIDDEN, UNBLENDED)]:
         whole.graph.output.remove(output)
     if isinstance(model.task, Exporting):
         model.task.exported(whole.graph)

@@ -18,7 +18,6 @@ from seqkit.contract.engine import Engine
 from seqkit.contract.figures import Figure
 from seqkit.contract.parts import Metrics
 from seqkit.data.batch import INPUTS, Dataset
-from seqkit.data.replay import examples_for
 from seqkit.errors import SeqkitError, log
 from seqkit.inference.torch_engine import TorchEngine
 from seqkit.models.network import MEMBERS, Network
@@ -87,8 +86,9 @@ class _Fitting:
         }
         engine: Engine = TorchEngine(network)
         if self.leads:
-            self._fit_members(network, job.datasets["train"])
+            network.fit_members(job.datasets["train"])
             self.task.calibrate(engine, job.parts["valid"])
+            network.blend_weights = self.task.network().blend_weights
         earlier = {}
         if job.spare and fitted.history.epochs_were_whole:
             self._measure(engine, job.spare, BEFORE_REFIT)
@@ -167,10 +167,6 @@ class _Fitting:
         steps, first = len(batches) * config.epochs, batches[0].named_inputs[INPUTS]
         return steps <= 100 and math.prod(first.shape[:2]) * model.hidden <= 200_000
 
-    def _fit_members(self, network: Network, data: Dataset | None) -> None:
-        if data and (heads := self.task.network().members):
-            network.fit_members({head: examples_for(head, data) for head in heads})
-
     def _refit(self, measured: Network, engine: Engine) -> Network:
         job, config = self.job, self.job.config.train
         plan = self.task.refit(engine, job.parts["train"], [job.parts[name] for name in job.spare])
@@ -193,8 +189,8 @@ class _Fitting:
             "max_seconds": config.max_seconds and config.max_seconds / 4,
         }
         self._train(network, config.model_copy(update=changes), "refit", plan.dataset, None)
-        if self.leads:
-            self._fit_members(network, plan.everything)
+        if self.leads and plan.everything:
+            network.fit_members(plan.everything)
         return network.eval()
 
     def _measure(self, engine: Engine, parts: Sequence[str], which: str) -> None:

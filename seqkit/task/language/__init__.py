@@ -16,12 +16,13 @@ from seqkit import __version__
 from seqkit.arrays import Array
 from seqkit.config import Config, DataConfig, Settings
 from seqkit.contract.abilities import Decoding
-from seqkit.contract.engine import HIDDEN, Engine
+from seqkit.contract.engine import HIDDEN, UNBLENDED, Engine
+from seqkit.contract.ensemble import RECURRENT, Ensemble
 from seqkit.contract.figures import Figure, Table
 from seqkit.contract.parts import Metrics, Result
 from seqkit.contract.spec import NetworkSpec, Part
 from seqkit.contract.task import Refit, Task
-from seqkit.data.batch import INPUTS, Batch
+from seqkit.data.batch import INPUTS, OUTPUT, Batch
 from seqkit.data.files import Source
 from seqkit.data.splits import Split
 from seqkit.data.streams import Stream
@@ -29,11 +30,12 @@ from seqkit.data.texts import as_texts
 from seqkit.data.vocab import UNKNOWN, Vocab
 from seqkit.encoders.tokens import join_words, split_text
 from seqkit.errors import SeqkitError
+from seqkit.task.language import blending
 from seqkit.task.language.corpus import LINE_END, Corpus, read_corpus
 from seqkit.task.language.defaults import language_defaults
 from seqkit.task.language.generation import generation
 from seqkit.task.language.logprobs import target_logprobs, text_logprobs
-from seqkit.task.language.settings import LanguageConfig
+from seqkit.task.language.settings import NGRAM_TOKENS, LanguageConfig
 
 __all__ = ["LanguageConfig", "LanguageModelTask"]
 
@@ -54,6 +56,7 @@ class LanguageModelTask(Task[Corpus]):
         super().__init__(config)
         self.vocab = Vocab([LINE_END])
         self.counts: Array = np.zeros(0)  # of each token, in training
+        self.ensemble = Ensemble({RECURRENT: 1.0})
 
     def normalize(self, text: str) -> str:
         return unicodedata.normalize("NFC", text)
@@ -99,6 +102,13 @@ class LanguageModelTask(Task[Corpus]):
     def fit(self, train: Corpus, valid: Corpus) -> None:
         self.vocab = self.vocab.extended(train.counts(), self.config.data.min_count)
         self._add_counts(train)
+        self.ensemble = blending.usual_ensemble(self.config.model)
+
+    def calibrate(self, engine: Engine, valid: Corpus) -> None:
+        if self.config.model.markov:
+            self.ensemble = blending.fitted(
+                self.ensemble, engine, self.encode(valid), len(self.vocab)
+            )
 
     def refit(self, engine: Engine, train: Corpus, held_out: Sequence[Corpus]) -> Refit:
         counts = sum((Counter(part.counts()) for part in held_out), Counter(train.counts()))
@@ -106,7 +116,10 @@ class LanguageModelTask(Task[Corpus]):
         for part in held_out:
             self._add_counts(part)
         plan = super().refit(engine, train, [part for part in held_out if len(part) > 1])
-        return replace(plan, epochs=1)  # with more, it learns those few tokens by heart
+        ends = (self.encode(part).last(NGRAM_TOKENS) for part in (train, *held_out))
+        everything = Stream(np.concatenate([*ends])) if self.config.model.markov else None
+        # With more epochs, it learns those few tokens by heart.
+        return replace(plan, epochs=1, everything=everything)
 
     def _add_counts(self, data: Corpus) -> None:
         self.counts = self._count(data) + np.pad(
@@ -119,13 +132,32 @@ class LanguageModelTask(Task[Corpus]):
     def network(self) -> NetworkSpec:
         model, tokens = self.config.model, len(self.vocab)
         head = Part("seqkit.models.heads:TokenHead", classes=tokens, dropout=model.dropout)
-        return NetworkSpec(model.input_part(tokens), head, stateful=True)
+        spec = NetworkSpec(model.input_part(tokens), head, stateful=True)
+        if not model.markov:
+            return spec
+        ngrams = Part("seqkit.task.language.modules:KneserNey", tokens=tokens, order=model.markov)
+        return replace(
+            spec,
+            members={OUTPUT: {blending.NGRAMS: ngrams}},
+            blend_weights={OUTPUT: [*self.ensemble.weights.values()]},
+        )
 
     def evaluate(self, engine: Engine, data: Corpus) -> Metrics:
-        def total(batches: Iterator[Batch]) -> float:
-            return sum(float(logs.sum()) for logs in target_logprobs(engine, batches))
+        outputs = [OUTPUT, UNBLENDED] if self.config.model.markov else [OUTPUT]
 
-        return _metrics(-sum(engine.map(total, self.encode(data).passes(16))), len(data))
+        def totals(batches: Iterator[Batch]) -> Array:
+            sums: Array = np.sum(
+                [logs.sum((0, 2)) for logs in target_logprobs(engine, batches, outputs)], 0
+            )
+            return sums
+
+        losses = -np.sum(engine.map(totals, self.encode(data).passes(16)), 0)
+        metrics, *alone = (_metrics(loss, len(data)) for loss in losses.tolist())
+        weights = self.ensemble.weights.items()
+        members = {
+            name: {"weight": w, **each} for (name, w), each in zip(weights, alone, strict=False)
+        }
+        return metrics | ({"members": members} if members else {})
 
     def baselines(self, data: Corpus) -> dict[str, Metrics]:
         shares = (self.counts + 1) / (self.counts + 1).sum()
@@ -136,10 +168,12 @@ class LanguageModelTask(Task[Corpus]):
         return np.bincount(self.vocab.encode(found), list(found.values()), len(self.vocab))
 
     def state(self) -> dict[str, Any]:
-        return {"vocab": self.vocab.to_json(), "counts": self.counts}
+        state = {"vocab": self.vocab.to_json(), "counts": self.counts}
+        return state | {"ensemble": dict(self.ensemble.weights)}
 
     def restore(self, state: dict[str, Any]) -> None:
         self.vocab, self.counts = Vocab.from_json(state["vocab"]), state["counts"]
+        self.ensemble = Ensemble(state.get("ensemble", {RECURRENT: 1.0}))
 
     def export_facts(self) -> dict[str, Any]:
         return {"tokens": self.vocab.tokens, "unit": self.config.data.unit, "start": LINE_END}

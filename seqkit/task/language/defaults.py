@@ -25,6 +25,7 @@ def _small_vocab(millions: float, repeats: float) -> Settings:
         "model": {
             "hidden": hidden,
             "embedding": 64,
+            "markov": 13,
             "dropout": round(0.15 * scarcity, 2),
             "weight_dropout": round(min(0.3 * scarcity, 0.3), 1),
         },
@@ -45,6 +46,7 @@ def _large_vocab(millions: float, repeats: float) -> Settings:
         "model": {
             "hidden": 64 * min(max(round(6.7 * millions**0.2), 1), 4),
             "embedding": 128,
+            "markov": 4,
             "dropout": round(0.05 + 0.15 * scarcity, 2),
             "weight_dropout": round(min(0.3 * scarcity, 0.3), 1),
         },

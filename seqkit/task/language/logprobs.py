@@ -1,24 +1,44 @@
 """How likely a language model finds given tokens."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from seqkit.arrays import Array, log_softmax
+from seqkit.arrays import Array
 from seqkit.contract.engine import Engine
-from seqkit.data.batch import IGNORE, Batch
+from seqkit.data.batch import IGNORE, OUTPUT, Batch
 from seqkit.data.examples import Ragged
 from seqkit.data.streams import steps_at_once
 
 
-def target_logprobs(engine: Engine, batches: Iterable[Batch]) -> Iterator[Array]:
-    """For each batch, the log-probability of each target, and 0 where it is not scored."""
+def scores_for(
+    engine: Engine, batches: Iterable[Batch], outputs: Sequence[str]
+) -> Iterator[tuple[Array, Array]]:
+    """Each batch's targets, and scores [batch, n, steps, tokens] of these outputs side by side."""
     state = None
     for batch in batches:
-        scores, state = engine(batch.inputs, None, state if batch.continues else None)
-        scored = batch.targets != IGNORE
-        picked = np.take_along_axis(log_softmax(scores), (batch.targets * scored)[..., None], 2)
-        yield picked[..., 0] * scored
+        found, state = engine.run(
+            batch.named_inputs, outputs, None, state if batch.continues else None
+        )
+        stacked = [each.reshape(len(each), -1, *each.shape[-2:]) for each in found]
+        yield batch.targets, np.concatenate(stacked, 1) if stacked[1:] else stacked[0]
+
+
+def picked(scores: Array, targets: Array) -> Array:
+    """The log-probability of each target. `scores` has a further axis, and is overwritten."""
+    scores -= scores.max(-1, keepdims=True)
+    chosen = np.take_along_axis(scores, targets[..., None], -1)[..., 0].astype(float)
+    logs: Array = chosen - np.log(np.exp(scores, out=scores).sum(-1))
+    return logs
+
+
+def target_logprobs(
+    engine: Engine, batches: Iterable[Batch], outputs: Sequence[str] = (OUTPUT,)
+) -> Iterator[Array]:
+    """For each batch, [batch, n, steps]: each scored target's log-probability, else 0."""
+    for targets, scores in scores_for(engine, batches, outputs):
+        scored = (targets != IGNORE)[:, None]
+        yield picked(scores, targets[:, None] * scored) * scored
 
 
 def text_logprobs(engine: Engine, texts: list[Array], vocab: int) -> list[Array]:
@@ -32,7 +52,8 @@ def text_logprobs(engine: Engine, texts: list[Array], vocab: int) -> list[Array]
             Batch(inputs[:, i : i + size], targets[:, i : i + size], continues=i > 0)
             for i in range(0, inputs.shape[1], size)
         )
-        return np.hstack([np.empty((len(rows), 0)), *target_logprobs(engine, batches)])
+        logs = (each[:, 0] for each in target_logprobs(engine, batches))
+        return np.hstack([np.empty((len(rows), 0)), *logs])
 
     batches = ids.batches(64)
     found: dict[int, Array] = {}

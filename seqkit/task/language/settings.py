@@ -1,11 +1,13 @@
 """A language model's settings."""
 
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, field_validator
 
 from seqkit.config import Config, Count, Positive, Share, TrainConfig
 from seqkit.encoders.tokens import TokenData, TokenModel
+
+NGRAM_TOKENS = 4_000_000  # of a longer text, the n-gram model reads the end
 
 
 class LanguageData(TokenData):
@@ -25,6 +27,15 @@ class LanguageData(TokenData):
 
 
 class LanguageModel(TokenModel):
+    markov: Annotated[int, Field(ge=0, le=32)] = 0  # the defaults set it; earlier runs had none
+
+    @field_validator("markov")
+    @classmethod
+    def _has_a_context(cls, markov: int) -> int:
+        if markov == 1:
+            raise ValueError("give 2 or more, or 0 for no n-gram model")
+        return markov
+
     @field_validator("bidirectional")
     @classmethod
     def _forward_only(cls, bidirectional: bool) -> bool:
