@@ -145,7 +145,7 @@ class TrainConfig(Section):
     seed: Seed = 0
     threads: Annotated[int, Field(ge=1, le=1024)] | Literal["auto"] = "auto"
     processes: Annotated[int, Field(ge=1, le=256)] = 1
-    precision: Literal["auto", "fp32", "bf16"] = "auto"
+    precision: Literal["auto", "fp32", "bf16", "int16"] = "auto"
     device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")] = "auto"
     kernels: Literal["auto", "torch"] = "auto"
     tensorboard: bool = False

@@ -12,6 +12,8 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 import seqkit
 from seqkit.models.backbones import Lookup
 from seqkit.models.dropout import dropout
+from seqkit.models.kernels.products import Linear, linear, weight_gradient
+from seqkit.models.precision import computing_in
 
 CELLS = [{"cell": "rnn"}, {"cell": "rnn", "activation": "relu"}, {"cell": "gru"}, {"cell": "lstm"}]
 each_cell = pytest.mark.parametrize("cell", CELLS, ids=lambda cell: "-".join(cell.values()))
@@ -31,14 +33,14 @@ def with_gradients(outputs, state, leaves):
     return [outputs.float(), *state, *torch.autograd.grad(loss, leaves)]
 
 
-def compare(backbone, lengths, features, tokens=False, gain=1.0, tolerance=1e-5, bf16=False):
+def compare(backbone, lengths, features, tokens=False, gain=1.0, tolerance=1e-5, precision="fp32"):
     lengths = torch.tensor(lengths)
     shape = (int(lengths.max()), len(lengths))
     source = (torch.randn(*((3,) if tokens else shape), features) * gain).requires_grad_()
     ids = torch.randint(3, shape)
     state = tuple(torch.randn_like(p).requires_grad_() for p in backbone.zero_state(len(lengths)))
     leaves = [source, *state, *backbone.parameters()]
-    with torch.autocast("cpu", enabled=bf16):
+    with computing_in(precision, source.device):
         ours = backbone(Lookup(source, ids) if tokens else source, lengths, state)
     theirs = stock(backbone.rnn, source[ids] if tokens else source, lengths, state)
     for got, wanted in zip(
@@ -76,10 +78,42 @@ def test_hard_cases_match(cell, lengths, hidden, gain):
 
 
 @pytest.mark.parametrize("cell", ["rnn", "gru", "lstm"])
-def test_bf16_is_close(cell):
+@pytest.mark.parametrize(
+    ("precision", "hidden", "tolerance"), [("bf16", 128, 0.03), ("int16", 129, 0.01)]
+)
+def test_lower_precisions_are_close(cell, precision, hidden, tolerance):
     torch.manual_seed(0)
-    backbone = seqkit.build_backbone(8, cell=cell, hidden=128, bidirectional=True)
-    compare(backbone, [30] * 47 + [11], 8, tolerance=0.03, bf16=True)
+    backbone = seqkit.build_backbone(8, cell=cell, hidden=hidden, bidirectional=True)
+    compare(backbone, [30] * 47 + [11], 8, tolerance=tolerance, precision=precision)
+
+
+@pytest.mark.parametrize("int16", [False, True])
+@given(
+    rows=st.integers(500, 1100),
+    inputs=st.integers(90, 150),
+    outputs=st.integers(90, 150),
+    size=st.sampled_from([1e-9, 1.0, 1e9]),
+    alike=st.booleans(),
+)
+def test_large_products_and_their_gradients_match(int16, rows, inputs, outputs, size, alike):
+    torch.manual_seed(0)
+    draw = torch.ones if alike else torch.randn  # equal numbers give the largest sums of integers
+    x, weight, d_output = draw(rows, inputs) * size, draw(outputs, inputs), draw(rows, outputs)
+    leaves = [each.requires_grad_() for each in (x, weight, draw(outputs) * size)]
+    ours, theirs = (
+        (found, *torch.autograd.grad(found, leaves, d_output))
+        for found in (Linear.apply(*leaves, int16), torch.nn.functional.linear(*leaves))
+    )
+    for got, wanted in zip(ours, theirs, strict=True):
+        assert (got - wanted).abs().max() <= (2e-3 if int16 else 1e-4) * wanted.abs().max()
+
+
+@pytest.mark.parametrize("bad", [torch.nan, torch.inf])
+def test_integers_do_not_hide_what_is_not_finite(bad):
+    x = torch.ones(600, 100)
+    x[7, 3] = bad
+    assert linear(x, torch.ones(99, 100), int16=True).isfinite().all(1).sum() == 599
+    assert weight_gradient(x, torch.ones(600, 99), int16=True).isfinite().all(1).sum() == 99
 
 
 @each_cell

@@ -70,7 +70,7 @@ def test_muon_steps_along_the_singular_vectors_with_their_values_evened_out():
     torch.manual_seed(0)
     gradient = torch.randn(40, 10) * torch.logspace(0, -1.5, 10)
     left, _, right = torch.linalg.svd(gradient, full_matrices=False)
-    values = left.T @ gradient @ _whitening(gradient) @ right.T
+    values = left.T @ gradient @ _whitening(gradient, torch.matmul) @ right.T
     torch.testing.assert_close(values, values.diag().diag(), atol=1e-3, rtol=0)
     assert 0.6 < values.diag().min() <= values.diag().max() < 1.25
 

@@ -109,7 +109,7 @@ class Recurrent(Backbone):
             and first.dtype != torch.float64
             and not torch.jit.is_tracing()
         ):
-            self.kernels = _kernels_work(self.rnn.mode)
+            self.kernels = kernels_work(self.rnn.mode)
             if self.kernels:
                 return self._on_cpu(x, lengths, state, list(weights.values()))
         return self._in_torch(x.dense() if isinstance(x, Lookup) else x, lengths, state, weights)
@@ -176,7 +176,7 @@ class Recurrent(Backbone):
 
 
 @functools.cache
-def _kernels_work(mode: str) -> bool:
+def kernels_work(mode: str) -> bool:
     try:
         from seqkit.models.kernels.cells import CELLS
         from seqkit.models.kernels.recurrence import compile_for

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from seqkit.config import Pooling
 from seqkit.data.batch import IGNORE, INPUTS
 from seqkit.models.dropout import Dropout
+from seqkit.models.precision import INT16
 
 
 def _misses(prediction: Tensor, targets: Tensor) -> Tensor:
@@ -69,6 +70,8 @@ class Head(nn.Module):
 class TokenHead(Head):
     """Scores [batch, steps, classes]: a next token, or a tag, at every step."""
 
+    kernels = False  # the trainer switches them on
+
     def __init__(
         self,
         size: int,
@@ -82,7 +85,14 @@ class TokenHead(Head):
         self.dropout, self.linear, self.loss_name = Dropout(dropout), nn.Linear(size, classes), loss
 
     def forward(self, outputs: Tensor, lengths: Tensor | None, inputs: Tensor) -> Tensor:
-        scores: Tensor = self.linear(self.dropout(outputs))
+        x, layer = self.dropout(outputs), self.linear
+        if self.kernels and self.training and x.is_cpu and not torch.is_autocast_enabled("cpu"):
+            from seqkit.models.kernels.products import Linear
+
+            flat = Linear.apply(x.flatten(0, 1), layer.weight, layer.bias, INT16.get())
+            scores: Tensor = flat.view(*x.shape[:2], -1)
+        else:
+            scores = layer(x)
         return scores.transpose(0, 1)
 
 

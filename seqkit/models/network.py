@@ -11,8 +11,8 @@ from seqkit.config import ModelConfig
 from seqkit.contract.engine import HIDDEN, UNBLENDED
 from seqkit.contract.spec import NetworkSpec, Part
 from seqkit.data.batch import INPUTS, OUTPUT, WITH_CONTEXT, Dataset
-from seqkit.models.backbones import Backbone, Recurrent, State, build_backbone
-from seqkit.models.heads import Head, LabelHead
+from seqkit.models.backbones import Backbone, Recurrent, State, build_backbone, kernels_work
+from seqkit.models.heads import Head, LabelHead, TokenHead
 from seqkit.models.inputs import Input, TokenInput
 from seqkit.models.members import Member
 
@@ -51,6 +51,15 @@ class Network(nn.Module):
         network.loss_weights, network.blend_weights = spec.loss_weights, spec.blend_weights
         network.context = max((each.context for each in network._all_members()), default=0)
         return network
+
+    def use_kernels(self, wanted: bool) -> bool:
+        """Switch seqkit's CPU kernels on or off. Returns whether they are in use."""
+        cells = [each for each in self.modules() if isinstance(each, Recurrent)]
+        used = wanted and bool(cells) and kernels_work(cells[0].rnn.mode)
+        for module in self.modules():
+            if isinstance(module, Recurrent | TokenHead):
+                module.kernels = used
+        return used
 
     def zero_state(self, batch: int) -> State:
         state = self.backbone.zero_state(batch)

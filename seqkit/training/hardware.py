@@ -12,14 +12,17 @@ from seqkit.cores import usable_cores
 from seqkit.training import ranks
 
 
-def uses_bf16(config: TrainConfig, device: torch.device) -> bool:
+def precision_for(config: TrainConfig, device: torch.device) -> str:
     """`auto` asks for real bf16 instructions: emulated, it is slower than float32."""
     if config.precision != "auto":
-        return config.precision == "bf16"
+        return config.precision
     if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    features = torch.cpu.get_capabilities()
-    return device.type == "cpu" and any(features.get(f) for f in ("avx512_bf16", "amx_bf16"))
+        return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp32"
+    features = torch.cpu.get_capabilities() if device.type == "cpu" else {}
+    allowed = torch.backends.cpu.get_cpu_capability() == "AVX512"  # the environment can cap it
+    if allowed and (features.get("avx512_bf16") or features.get("amx_bf16")):
+        return "bf16"
+    return "int16" if features.get("avx2") else "fp32"
 
 
 def keep_freed_memory() -> None:

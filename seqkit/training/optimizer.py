@@ -5,7 +5,7 @@ costs a run about a second, and keep a state that is awkward to save without pic
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import torch
 from torch import Tensor
@@ -30,9 +30,17 @@ def learning_rate(config: TrainConfig, start: float, end: float) -> float:
 
 
 class Optimizer:
-    def __init__(self, network: Network, config: TrainConfig, bf16: bool = False) -> None:
+    def __init__(
+        self, network: Network, config: TrainConfig, precision: str = "fp32", kernels: bool = False
+    ) -> None:
         self.config = config
-        self._working_type = torch.bfloat16 if bf16 else torch.float32
+        self._working_type = torch.bfloat16 if precision == "bf16" else torch.float32
+        self._int16 = precision == "int16"
+        self._times: Callable[..., Tensor] = lambda a, b, int16=False: a @ b
+        if kernels:
+            from seqkit.models.kernels.products import matmul
+
+            self._times = matmul
         self.parameters = {n: p for n, p in network.named_parameters() if p.requires_grad}
         self.state: dict[str, Tensor] = {}
         for name, parameter in self.parameters.items():
@@ -117,8 +125,8 @@ class Optimizer:
         # The momentum's correlations change slowly, so one whitening serves several steps.
         renew = int(steps) % _STEPS_FOR_EACH_WHITENING == 0 or int(steps) < _FIRST_STEPS
         if renew:
-            whitening.copy_(_whitening(update))
-        direction = (update @ whitening.to(update.dtype)).float()
+            whitening.copy_(_whitening(update, self._times))
+        direction = self._times(update, whitening.to(update.dtype), self._int16).float()
         size = direction.ravel().dot(direction.ravel()).sqrt() + 1e-30
         if renew:
             length.copy_(size)
@@ -132,19 +140,18 @@ def _is_muon_matrix(name: str, parameter: Tensor) -> bool:
     return "backbone." in name and parameter.ndim == 2
 
 
-def _whitening(matrix: Tensor) -> Tensor:
+def _whitening(matrix: Tensor, times: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
     """What a tall matrix is multiplied by in three Newton-Schulz steps of Jordan's Muon.
 
     The five steps of `torch.optim.Muon` did no better, and it always works in bfloat16, which most
     processors only emulate.
     """
-    gram = (matrix.T @ matrix).float()
+    gram = times(matrix.T, matrix).float()
     bound = gram.norm() + 1e-30  # on the largest singular value, tighter than the plain norm
-    gram = gram / bound
-    product: Tensor = torch.eye(len(gram), device=gram.device) / bound.sqrt()
+    product = gram = gram / bound
     for step in range(3):
-        factor = torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
+        factor = times(gram, gram).mul_(2.0315).add_(gram, alpha=-4.775)
         factor.diagonal().add_(3.4445)
-        product = product @ factor
-        gram = factor @ gram @ factor if step < 2 else gram
+        product = times(product, factor) if step else factor / bound.sqrt()
+        gram = times(times(factor, gram), factor) if step < 2 else gram
     return product

@@ -14,9 +14,10 @@ from torch import Tensor, nn
 from seqkit.config import TrainConfig
 from seqkit.data.batch import Dataset
 from seqkit.errors import SeqkitError
-from seqkit.models.backbones import Recurrent, State
+from seqkit.models.backbones import State
 from seqkit.models.devices import pick_device
 from seqkit.models.network import Network
+from seqkit.models.precision import computing_in
 from seqkit.training import checkpoint, hardware, ranks
 from seqkit.training.batches import DeviceBatch, MicroBatch, to_device
 from seqkit.training.checkpoint import History
@@ -44,14 +45,12 @@ class Trainer:
         self.config = config or TrainConfig()
         self.device = pick_device(self.config.device, distributed=ranks.count() > 1)
         self.network = network.to(self.device)
-        for module in network.modules():
-            if isinstance(module, Recurrent):
-                module.kernels = self.config.kernels == "auto"
+        kernels = network.use_kernels(self.config.kernels == "auto" and self.device.type == "cpu")
         self.history = History()
         self._checkpoint, self._observers = checkpoint, observers
-        self._bf16 = hardware.uses_bf16(self.config, self.device)
+        self._precision = hardware.precision_for(self.config, self.device)
         self._replica = ranks.replicate(self.network, some_unused=len(network.heads) > 1)
-        self._optimizer = Optimizer(self.network, self.config, self._bf16)
+        self._optimizer = Optimizer(self.network, self.config, self._precision, kernels)
         self._carried: list[State | None] = [None] * self.config.micro_batches
         self._best: dict[str, Tensor] = {}
         self._unrecorded: list[tuple[Tensor, int]] = []  # each step's figures, and its targets
@@ -123,7 +122,7 @@ class Trainer:
             hold_back = i + 1 < len(batch.micro_batches) and self._replica is not self.network
             with self._replica.no_sync() if hold_back else nullcontext():  # type: ignore[operator]
                 loss, num_correct, state = self._forward(
-                    self._replica, micro_batch, carried, self._bf16
+                    self._replica, micro_batch, carried, self._precision
                 )
                 (loss * (ranks.count() / scored)).backward()  # ranks average their gradients
             # Truncated BPTT: the next batch may start from this state, but not send gradients back.
@@ -140,18 +139,18 @@ class Trainer:
         totals, scored, state = torch.zeros(2, device=self.device), 0, None
         for batch in to_device(data.evaluation(), self.device):
             loss, num_correct, state = self._forward(
-                self.network, batch.micro_batches[0], state, bf16=False
+                self.network, batch.micro_batches[0], state, "fp32"
             )
             totals += torch.stack([loss, num_correct])
             scored += batch.scored
         return _means(ranks.total(totals), scored)
 
     def _forward(
-        self, network: nn.Module, micro_batch: MicroBatch, carried: State | None, bf16: bool
+        self, network: nn.Module, micro_batch: MicroBatch, carried: State | None, precision: str
     ) -> tuple[Tensor, Tensor, State]:
         """The summed loss, how many were right (NaN if that has no meaning), and the last state."""
         inputs, targets, lengths, continues = micro_batch
-        with torch.autocast(self.device.type, torch.bfloat16) if bf16 else nullcontext():
+        with computing_in(precision, self.device):
             predictions, state = network(inputs, lengths, carried if continues else None, targets)
         losses, num_correct = [], []
         for name, wanted in targets.items():

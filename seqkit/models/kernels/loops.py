@@ -10,8 +10,8 @@ import numpy as np
 
 from seqkit.arrays import Array
 from seqkit.models.kernels.cells import Cell
+from seqkit.models.kernels.packing import multiply
 from seqkit.models.kernels.scalars import inlined, kernel, read
-from seqkit.models.kernels.tiles import multiply
 
 # fmt: off
 
@@ -46,11 +46,12 @@ def forward_loop(cell: Cell) -> Callable[..., None]:
 
     @kernel
     def loop(mine: Array, lengths: Array, gates_x: Array, index: Array, panels: Array, bias: Array,
-             gates_h: Array, state: Array, history: Array, saved: Array) -> None:
+             scales: Array | None, gates_h: Array, state: Array, history: Array,
+             saved: Array) -> None:
         room, by_gate = np.empty_like(mine), gates_h.reshape(len(gates_h), -1, state.shape[2])
         for t in range(len(index)):
             rows = _running(mine, lengths, t, room)
-            multiply(history[t], rows, panels, bias, gates_h)
+            multiply(history[t], rows, panels, bias, scales, gates_h)
             forward(rows, gates_x, index[t], by_gate, state, history[t + 1], saved[t % len(saved)])
             _clear_ended(mine, lengths, t, history[t + 1])
 
@@ -64,14 +65,15 @@ def backward_loop(cell: Cell) -> Callable[..., None]:
 
     @kernel
     def loop(mine: Array, lengths: Array, index: Array, panels: Array, no_bias: Array,
-             saved: Array, d_outputs: Array, d_later: Array, d_state: Array, d_gates_x: Array,
-             d_gates_h: Array, gates_x_sums: Array, gates_h_sum: Array, first_row: Array) -> None:
+             scales: Array | None, saved: Array, d_outputs: Array, d_later: Array, d_state: Array,
+             d_gates_x: Array, d_gates_h: Array, gates_x_sums: Array, gates_h_sum: Array,
+             first_row: Array) -> None:
         room, by_gate = np.empty_like(mine), (len(lengths), -1, d_state.shape[2])
         for t in range(len(index) - 1, -1, -1):
             rows = _running(mine, lengths, t, room)
             backward(rows, saved[t], d_outputs[t], d_later, d_state,
                     d_gates_x[t].reshape(by_gate), d_gates_h[t].reshape(by_gate))
-            multiply(d_gates_h[t], rows, panels, no_bias, d_later)
+            multiply(d_gates_h[t], rows, panels, no_bias, scales, d_later)
             _add_rows(rows, d_gates_x[t], index[t], gates_x_sums)
             _clear_ended(mine, lengths, t, d_gates_h[t])
             if not additive:

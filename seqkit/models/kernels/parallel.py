@@ -8,6 +8,7 @@ import ctypes
 import functools
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import torch
 
@@ -43,3 +44,14 @@ def parallel_for(function: Callable[[int], None], parts: int) -> None:
     _gomp_parallel(_call, work, torch.get_num_threads(), 0)
     if errors:
         raise errors[0]
+
+
+def over_ranges(
+    function: Callable[..., None], count: int, parts: int, *arguments: Any, multiple: int = 1
+) -> None:
+    """Call `function(start, stop, *arguments)` for at most so many parts of `range(count)`."""
+    size = -(-count // (multiple * max(1, min(parts, torch.get_num_threads())))) * multiple
+    parallel_for(
+        lambda part: function(part * size, min(count, (part + 1) * size), *arguments),
+        -(-count // size),
+    )

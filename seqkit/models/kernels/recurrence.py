@@ -10,8 +10,10 @@ from seqkit.arrays import Array
 from seqkit.models.kernels import tiles
 from seqkit.models.kernels.cells import Cell
 from seqkit.models.kernels.loops import backward_loop, forward_loop
+from seqkit.models.kernels.packing import pack
 from seqkit.models.kernels.parallel import parallel_for
 from seqkit.models.kernels.products import linear, weight_gradient
+from seqkit.models.precision import INT16
 
 _WORTH_A_THREAD = 10_000_000  # multiplications
 
@@ -101,10 +103,11 @@ class _Layer(torch.autograd.Function):
         b_ih, b_hh = (weights[2].to(x.dtype), weights[3]) if weights[2:] else (None, None)
         steps, batch = (x if ids is None else ids).shape[:2]
         width, hidden = w_hh.shape
+        ctx.int16 = int16 = INT16.get() and tiles.HAS_AVX2
 
         # For tokens, the input's share is worked out once for each token, not for each position.
         flat_x = x.reshape(-1, x.shape[-1])
-        gates_x = _array(linear(flat_x, w_ih, b_ih)).reshape(len(flat_x), -1, hidden)
+        gates_x = _array(linear(flat_x, w_ih, b_ih, int16)).reshape(len(flat_x), -1, hidden)
         index = np.arange(steps * batch).reshape(steps, batch) if ids is None else ids.numpy()
         index = np.ascontiguousarray(index, np.int64)
         if ids is not None and not 0 <= index.min() <= index.max() < len(gates_x):
@@ -112,10 +115,11 @@ class _Layer(torch.autograd.Function):
 
         history = x.new_empty(steps + 1, batch, hidden)  # the first state, then every output
         history[0] = state[0]
-        saved = x.new_empty(steps if learning else 1, batch, cell.saved, hidden)
+        saved_as = torch.bfloat16 if int16 else x.dtype  # half as much to write and to read
+        saved = torch.empty(steps if learning else 1, batch, cell.saved, hidden, dtype=saved_as)
         state = state.to(torch.float32, memory_format=torch.contiguous_format, copy=True)
         shares = _shares(batch, steps * batch * width * hidden)
-        given = (lengths, gates_x, index, *tiles.pack(w_hh, b_hh))
+        given = (lengths, gates_x, index, *pack(w_hh, b_hh, int16))
         wanted = [_array(each) for each in (torch.empty(batch, width), state, history, saved)]
         parallel_for(lambda part: forward_loop(cell)(shares[part], *given, *wanted), len(shares))
 
@@ -137,7 +141,7 @@ class _Layer(torch.autograd.Function):
         # Each thread sums into rows of its own: one for each token, and a last one for the gates_h.
         tokens, first_row = ctx.index is not None, np.zeros((steps, batch), np.int64)
         sums = torch.zeros(parts, (len(x) if tokens else 1) + 1, width)
-        given = (ctx.lengths, ctx.index if tokens else first_row, *tiles.pack(w_hh.T))
+        given = (ctx.lengths, ctx.index if tokens else first_row, *pack(w_hh.T, None, ctx.int16))
         tensors = (saved, d_outputs.contiguous(), d_later, d_state, d_gates_x, d_gates_h)
         arrays, thread_sums = [_array(each) for each in tensors], sums.numpy()
 
@@ -153,16 +157,9 @@ class _Layer(torch.autograd.Function):
             (d_b_ih, d_b_ih.clone() if ctx.cell.additive else sums[-1]) if ctx.has_bias else ()
         )
         d_gates_x = sums[:-1].to(x.dtype) if tokens else d_gates_x.flatten(0, 1)
-        d_x = linear(d_gates_x, w_ih.T).view(ctx.x_shape) if ctx.needs_input_grad[4] else None
-        d_w_hh = weight_gradient(d_gates_h.flatten(0, 1), history[:-1].flatten(0, 1))
-        return (
-            None,
-            None,
-            None,
-            None,
-            d_x,
-            d_state,
-            weight_gradient(d_gates_x, x),
-            d_w_hh,
-            *d_biases,
-        )
+        d_x = None
+        if ctx.needs_input_grad[4]:
+            d_x = linear(d_gates_x, w_ih.T, None, ctx.int16).view(ctx.x_shape)
+        d_w_ih = weight_gradient(d_gates_x, x, ctx.int16)
+        d_w_hh = weight_gradient(d_gates_h.flatten(0, 1), history[:-1].flatten(0, 1), ctx.int16)
+        return None, None, None, None, d_x, d_state, d_w_ih, d_w_hh, *d_biases

@@ -79,6 +79,12 @@ _ROUNDER = np.float32(1.5 * 2**23)  # adding it leaves the nearest integer in th
 
 
 @inlined
+def nearest_int(x: Scalar) -> Scalar:
+    """An int32 whose low 16 bits are the nearest integer."""
+    return _reinterpret(x + _ROUNDER)
+
+
+@inlined
 def sigmoid(x: Scalar) -> Scalar:
     """1 / (1 + exp(-x)), with exp(-x) as 2**n * exp(r) and a Taylor series for the small r."""
     x = _LIMIT if x > _LIMIT else x  # comparisons, so that NaN stays NaN
