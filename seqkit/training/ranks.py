@@ -1,5 +1,6 @@
 """The processes that train one network together. Alone, each operation here does nothing."""
 
+import gc
 import importlib
 import os
 from collections.abc import Iterator
@@ -69,6 +70,7 @@ def joined(device: str, rendezvous: Rendezvous | None = None) -> Iterator[None]:
     try:
         yield
     finally:
+        gc.collect()  # a replica that is only held by a cycle would keep those threads too
         dist.destroy_process_group()
 
 
