@@ -1,8 +1,9 @@
 """Results as flat rows, for files and data frames, and as a picture in a notebook."""
 
-import functools
+import itertools
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from types import NoneType
 from typing import TYPE_CHECKING, Any, Self
 
 from seqkit.contract.abilities import Plotting
@@ -15,39 +16,38 @@ if TYPE_CHECKING:
 _SHOWN_ROWS = 12
 
 
-def flat(result: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """A result as columns: `top_1_label`, `lower_roll`. Other lists stay as they are."""
-    cells: dict[str, Any] = {}
-    for key, value in result.items():
-        if isinstance(value, dict):
-            cells |= flat(value, f"{prefix}{key}_")
-        elif key == "top" and isinstance(value, list) and all(type(each) is dict for each in value):
-            for rank, entry in enumerate(value, 1):
-                cells.update(zip(_ranked_names(prefix, rank, *entry), entry.values(), strict=True))
+def as_columns(results: Sequence[Mapping[str, Any]], prefix: str = "") -> dict[str, list[Any]]:
+    """Flat columns, such as `top_1_label` and `lower_roll`. Other lists stay as they are."""
+    columns: dict[str, list[Any]] = {}
+    fullest_first = sorted(dict.fromkeys(map(tuple, results)), key=len, reverse=True)
+    for key in dict.fromkeys(itertools.chain.from_iterable(fullest_first)):
+        values = [result.get(key) for result in results]
+        kinds = set(map(type, values)) - {NoneType}
+        if kinds and all(issubclass(kind, dict) for kind in kinds):
+            columns |= as_columns([each or {} for each in values], f"{prefix}{key}_")
+        elif key == "top" and kinds == {list} and _hold_dicts(filter(None, values)):
+            ranks = itertools.zip_longest(*(each or () for each in values), fillvalue={})
+            for rank, entries in enumerate(ranks, 1):
+                columns |= as_columns(entries, f"{prefix}top_{rank}_")
         else:
-            cells[f"{prefix}{key}"] = value
-    return cells
+            columns[f"{prefix}{key}"] = values
+    return columns
 
 
-@functools.lru_cache(1024)
-def _ranked_names(prefix: str, rank: int, *keys: str) -> list[str]:
-    return [f"{prefix}top_{rank}_{key}" for key in keys]
+def _hold_dicts(lists: Iterable[list[Any]]) -> bool:
+    return set(map(type, itertools.chain.from_iterable(lists))) <= {dict}
 
 
 def results_frame(results: list[Result], inputs: Any, row_for_each_input: bool) -> Any:
     """A pandas frame keeps the inputs' index. Times in ISO 8601 become dates."""
-    rows = [*map(flat, results)]
-    columns = {
-        name: [row.get(name) for row in rows]
-        for name in dict.fromkeys(key for row in rows for key in row)
-    }
+    columns = as_columns(results)
     first = str(columns.get("time", [None])[0])
     dated = re.match(r"\d{4}-\d\d-\d\d", first)
     if type(inputs).__module__.partition(".")[0] == "pandas":
         import pandas as pd
 
         frame = pd.DataFrame(
-            columns, inputs.index if row_for_each_input and len(inputs) == len(rows) else None
+            columns, inputs.index if row_for_each_input and len(inputs) == len(results) else None
         )
         if dated:
             zones = [
@@ -100,14 +100,14 @@ class Results(list[Result]):
     def _repr_html_(self) -> str:
         from seqkit.report.pages import fragment
 
-        rows = [*map(flat, self[:_SHOWN_ROWS])]
-        names = [*dict.fromkeys(key for row in rows for key in row)]
+        columns = as_columns(self[:_SHOWN_ROWS])
+        rows = [*map(list, zip(*columns.values(), strict=True))]
         title = (
             f"The first {len(rows)} of {len(self):,} results"
             if len(self) > len(rows)
             else "Results"
         )
-        figures: list[Figure] = [Table(title, names, [[*map(row.get, names)] for row in rows])]
+        figures: list[Figure] = [Table(title, [*columns], rows)]
         if self._asked and isinstance(task := self._asked[0].task, Plotting):
             figures = [
                 *task.plot(self._asked[0].engine, self._asked[1], **self._asked[2])[:4],

@@ -3,18 +3,20 @@
 import codecs
 import csv
 import io
+import itertools
 import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from types import NoneType, SimpleNamespace
 from typing import IO, Any, NamedTuple
 
 from seqkit.contract.parts import Result
 from seqkit.data.cells import is_number
 from seqkit.data.texts import distinct_names
 from seqkit.errors import SeqkitError
-from seqkit.inference.tidy import flat
+from seqkit.inference.tidy import as_columns
 from seqkit.jsontext import as_json
 from seqkit.store.atomic import replacing
 
@@ -60,21 +62,21 @@ def _write_table(file: IO[bytes], blocks: Iterable[Block], separator: str, remar
     with tempfile.TemporaryFile() as body:
         for block in blocks:
             distinct = {id(result): result for result in block.results}
-            cells = {key: flat(result) for key, result in distinct.items()}
-            for shape in sorted({tuple(each) for each in cells.values()}, key=len, reverse=True):
-                keys |= dict.fromkeys([*shape, *[remark] * ("input" in shape)])
-            written = {key: [*map(_cell, map(each.get, keys))] for key, each in cells.items()}
-            rows = [written[id(result)] for result in block.results]
+            columns = as_columns([*distinct.values()])
+            keys |= dict.fromkeys([*columns, *[remark] * ("input" in columns)])
+            empty = [None] * len(distinct)
+            cells = zip(*(_cells(columns.get(key, empty)) for key in keys), strict=True)
+            written = dict(zip(distinct, _lines(cells, separator), strict=True))
+            lines = [written[id(result)] for result in block.results]
             if names := block.names or names:
-                rows = [
-                    [*map(_cell, map(kept.get, names)), *row]
-                    for kept, row in zip(block.rows, rows, strict=True)
-                ]
-            content = _as_table(rows, separator)
+                given = (_cells([row.get(name) for row in block.rows]) for name in names)
+                starts = _lines(zip(*given, itertools.repeat(None)), separator)
+                lines = [start[:-1] + line for start, line in zip(starts, lines, strict=True)]
+            content = _encoded(lines)
             body.write(content)
             widths.add(len(keys))
             ascii &= content.isascii()
-        header = _as_table([[*map(_cell, [*distinct_names(names, [*keys]), *keys])]], separator)
+        header = _encoded(_lines([_cells([*distinct_names(names, [*keys]), *keys])], separator))
         # Without this mark, Excel takes any other letters for those of an old code page.
         file.write(header if ascii and header.isascii() else codecs.BOM_UTF8 + header)
         body.seek(0)
@@ -82,19 +84,30 @@ def _write_table(file: IO[bytes], blocks: Iterable[Block], separator: str, remar
             shutil.copyfileobj(body, file)
             return
         for row in csv.reader(io.TextIOWrapper(body, "utf-8", newline=""), delimiter=separator):
-            file.write(_as_table([row + [""] * (len(names) + len(keys) - len(row))], separator))
+            row += [""] * (len(names) + len(keys) - len(row))
+            file.write(_encoded(_lines([row], separator)))
 
 
-def _as_table(rows: Iterable[Iterable[Any]], separator: str) -> bytes:
-    text = io.StringIO()
-    csv.writer(text, delimiter=separator, lineterminator="\n").writerows(rows)
-    return text.getvalue().encode(errors="backslashreplace")
+def _lines(rows: Iterable[Iterable[Any]], separator: str) -> list[str]:
+    lines: list[str] = []
+    file = SimpleNamespace(write=lines.append)  # which is called once for each row
+    csv.writer(file, delimiter=separator, lineterminator="\n").writerows(rows)
+    return lines
 
 
-def _cell(value: Any) -> Any:
-    if type(value) is str:
-        return escape_formula(value) if value[:1] in _RISKY else value
-    return as_json(value) if isinstance(value, list | dict) else value
+def _encoded(lines: list[str]) -> bytes:
+    return "".join(lines).encode(errors="backslashreplace")
+
+
+def _cells(column: list[Any]) -> list[Any]:
+    if set(map(type, column)) <= {float, int, NoneType}:
+        return column
+    return [
+        (escape_formula(value) if value[:1] in _RISKY else value)
+        if isinstance(value, str)
+        else (as_json(value) if isinstance(value, list | dict) else value)
+        for value in column
+    ]
 
 
 def escape_formula(text: str) -> str:
