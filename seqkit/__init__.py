@@ -7,7 +7,7 @@ import importlib
 import os
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 # onnxruntime reads this as it is imported; its API for the same switch comes too late.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -43,10 +43,14 @@ _PUBLIC = {
     "targets.number": ["NumberTarget"],
     "task.forecast": ["ForecastTask"],
     "task.forecast.settings": ["ForecastConfig"],
+    "task.joint": ["JointTask"],
     "task.language": ["LanguageModelTask"],
     "task.language.corpus": ["Corpus"],
     "task.language.settings": ["LanguageConfig", "LanguageData"],
+    "task.tagging": ["TaggingTask"],
+    "task.tagging.settings": ["TagConfig"],
     "task.text": ["ClassificationTask", "TextConfig", "TextData"],
+    "task.transduction": ["TransductionTask"],
     "task.vectors": ["VectorConfig", "VectorTask"],
     "testing": ["check_task"],
     "training.trainer": ["Trainer"],
@@ -59,10 +63,6 @@ _PUBLIC = {
     "workflows.run": ["run"],
     "workflows.service": ["Service"],
     "workflows.tune": ["tune"],
-    "task.tagging": ["TaggingTask"],
-    "task.tagging.settings": ["TagConfig"],
-    "task.transduction": ["TransductionTask"],
-    "task.joint": ["JointTask"],
 }
 _HOMES = {name: module for module, names in _PUBLIC.items() for name in names}
 

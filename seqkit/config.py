@@ -43,9 +43,10 @@ class Section(BaseModel):
     @field_validator("*", mode="before")
     @classmethod
     def _true_is_not_one(cls, value: Any, info: ValidationInfo) -> Any:
-        kind = cls.model_fields[info.field_name or ""].annotation
-        if isinstance(value, bool) and bool not in (kind, *get_args(kind)):
-            raise ValueError("true and false do not fit here")
+        if isinstance(value, bool):
+            kind = cls.model_fields[info.field_name or ""].annotation
+            if bool not in (kind, *get_args(kind)):
+                raise ValueError("true and false do not fit here")
         return value
 
     @classmethod

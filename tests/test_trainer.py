@@ -92,7 +92,8 @@ def test_early_stopping_keeps_the_best_weights():
 
 def test_the_reported_metrics_are_those_of_the_saved_weights():
     noise = ["".join(each) for each in np.random.default_rng(0).choice(list("abcdefgh"), (60, 9))]
-    model = train("lm", noise, {"model.hidden": 64, "model.dropout": 0}, epochs=25, decay="none")
+    settings = {"model.hidden": 64, "model.dropout": 0, "model.markov": 0}
+    model = train("lm", noise, settings, epochs=25, decay="none")
     history = model.run.json("history.json")
     assert history["best_epoch"] < history["epoch"]
     best = history["epochs"][history["best_epoch"] - 1]["loss"]

@@ -96,7 +96,7 @@ def test_compare_ranks_on_validation_and_outlives_a_failed_run():
 def test_tune_improves_on_a_bad_recipe_prunes_and_resumes():
     path = str(write("poem.txt", "\n".join(POEM)))
     recipe = {"task": "lm", "data": {"path": path}, "train": {"lr": 1e-5}}
-    fixed = QUICK | {"train.epochs": 4}
+    fixed = QUICK | {"train.epochs": 4, "model.markov": 0}
     assert seqkit.tune(recipe, 3, fixed).trials == 3
     found = seqkit.tune(recipe, 10, fixed, resume=True)
     assert (found.trials, found.recipe) == (10, Path("runs/lm/tune/001/best.yaml"))

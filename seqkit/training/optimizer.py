@@ -148,7 +148,8 @@ def _whitening(matrix: Tensor, times: Callable[[Tensor, Tensor], Tensor]) -> Ten
     """
     gram = times(matrix.T, matrix).float()
     bound = gram.norm() + 1e-30  # on the largest singular value, tighter than the plain norm
-    product = gram = gram / bound
+    gram = gram / bound
+    product: Tensor = gram
     for step in range(3):
         factor = times(gram, gram).mul_(2.0315).add_(gram, alpha=-4.775)
         factor.diagonal().add_(3.4445)

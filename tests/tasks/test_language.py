@@ -2,12 +2,14 @@ import hashlib
 import itertools
 import math
 import os
+import random
 import unicodedata
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from pypinyin.contrib.tone_convert import to_tone
@@ -17,9 +19,11 @@ import seqkit
 from seqkit import SeqkitError
 from seqkit.data.cache import content_digest
 from seqkit.data.files import read_text
+from seqkit.data.streams import Stream
 from seqkit.plugins.pinyin.spelling import respell
 from seqkit.plugins.pinyin.syllables import INTERJECTIONS, SYLLABLES
 from seqkit.task.language import corpus
+from seqkit.task.language.modules import KneserNey
 
 
 def logprob(model, prefix, text):
@@ -37,7 +41,53 @@ def test_it_learns_and_its_loss_is_the_mean_of_its_scores(language_model):
     metrics = language_model.evaluate([text])
     assert metrics["loss"] == pytest.approx(-scored["logprob"] / len(text), abs=1e-5)
     assert metrics["perplexity"] == pytest.approx(math.exp(metrics["loss"]))
-    assert metrics["loss"] < language_model.metrics["baselines"]["unigram"]["loss"] / 3
+    for each in (metrics, *metrics["members"].values()):
+        assert each["loss"] < language_model.metrics["baselines"]["unigram"]["loss"] / 3
+    assert [*metrics["members"]] == ["recurrent", "ngram_lm"]
+
+
+def kneser_ney_trigrams(ids, tokens):
+    """The textbook's interpolated model, in which an n-gram that came once keeps no share."""
+    padded = [0, *ids]
+    trigrams = Counter(zip(padded, padded[1:], padded[2:], strict=False))
+    bigrams, continued = Counter(itertools.pairwise(ids)), Counter(key[1:] for key in trigrams)
+    probs = np.bincount([key[1] for key in bigrams], minlength=tokens) + 0.5
+
+    def given(context):
+        found = probs / probs.sum()
+        for key, counts, seen in (context[1:], continued, bigrams), (context, trigrams, trigrams):
+            after, came = (
+                np.array([each[*key, i] for i in range(tokens)]) for each in (counts, seen)
+            )
+            shares = (after - 0.8) * (came > 1) / max(1, after.sum())
+            found = shares + (1 - shares.sum()) * found
+        return found
+
+    return given
+
+
+@given(st.lists(st.integers(2, 6), min_size=2, max_size=200))
+def test_the_ngram_model_is_kneser_neys(ids):
+    member, reference = KneserNey(7, 3), kneser_ney_trigrams(ids, 7)
+    member.learn(Stream(np.array(ids)), "output")
+    contexts = [*itertools.product(range(2, 7), repeat=2)]
+    found = member(None, torch.tensor([[0, *each] for each in contexts])).exp()[:, 0]
+    np.testing.assert_allclose(found, [*map(reference, contexts)], rtol=0.02, atol=1e-3)
+
+
+def test_the_ngram_model_knows_rare_words_that_a_small_network_misses():
+    words = [text for text, _ in LABELLED]
+    text = random.Random(0).choices(words, k=3000)
+    alone, blended = (train("lm", text, {"model.markov": order}).metrics for order in (0, 8))
+    assert "members" not in alone["test"]
+    assert blended["test"]["loss"] < 0.6 * alone["test"]["loss"]
+
+
+def test_the_ngram_model_can_stand_alone():
+    model = train("lm", POEM, {"model.recurrent": False})
+    assert model.generate("the cat", 11)[0]["text"] == "the cat sat on the"
+    with pytest.raises(SeqkitError, match=r"without model\.markov"):
+        train("lm", POEM, {"model.recurrent": False, "model.markov": 0})
 
 
 def test_scores_are_the_same_alone_and_in_a_batch(language_model):
@@ -123,7 +173,7 @@ def test_fine_tuning_reuses_the_token_ids():
 
 
 def test_a_word_model_counts_words():
-    model = train("lm", POEM, {"data.unit": "word"}, epochs=6)
+    model = train("lm", POEM, {"data.unit": "word", "model.markov": 0}, epochs=6)
     assert model.generate("the cat", 3)[0]["text"] == "the cat sat on the"
     assert model.score("the cat, sat")[0]["tokens"] == 4
 
@@ -223,7 +273,9 @@ def test_tones_stay_unless_told_otherwise(tones, wanted):
 @pytest.fixture(scope="module")
 def list_model(shelf):
     names = [text for text, _ in LABELLED if text.endswith("ov")] * 3
-    return train("lm", names, {"model.hidden": 32}, out=shelf / "list", epochs=30), names
+    return train(
+        "lm", names, {"model.hidden": 32, "model.markov": 0}, out=shelf / "list", epochs=30
+    ), names
 
 
 def test_lines_end_by_themselves_and_can_be_kept_new(list_model):

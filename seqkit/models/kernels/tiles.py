@@ -47,12 +47,12 @@ def _typed(
 
 
 def _emit(context: Any, code: Any, signature: Any, arguments: Any) -> None:
-    x, x_scales, rows, panel, scales, bias, left, out = (
-        context.make_array(kind)(context, code, each)
-        if isinstance(kind, numba.types.Array)
-        else None if kind == numba.none else each
-        for kind, each in zip(signature.args, arguments, strict=True)
-    )  # fmt: skip
+    def unpacked(kind: Any, value: Any) -> Any:
+        if isinstance(kind, numba.types.Array):
+            return context.make_array(kind)(context, code, value)
+        return None if kind == numba.none else value
+
+    x, x_scales, rows, panel, scales, bias, left, out = map(unpacked, signature.args, arguments)
 
     def at(array: Any, kind: Any, column: Any, row: Any = None, step: Any = None) -> Any:
         offset = code.mul(column, step or _INDEX(4))

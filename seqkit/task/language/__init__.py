@@ -169,7 +169,7 @@ class LanguageModelTask(Task[Corpus]):
 
     def state(self) -> dict[str, Any]:
         state = {"vocab": self.vocab.to_json(), "counts": self.counts}
-        return state | {"ensemble": dict(self.ensemble.weights)}
+        return state | ({"ensemble": self.ensemble.weights} if self.config.model.markov else {})
 
     def restore(self, state: dict[str, Any]) -> None:
         self.vocab, self.counts = Vocab.from_json(state["vocab"]), state["counts"]

@@ -1,0 +1,66 @@
+task: lm
+data:
+  encoding: utf-8
+  separator: null
+  header: null
+  decimal: null
+  day_first: null
+  time_format: null
+  sheet: null
+  text: null
+  label: null
+  label_case: null
+  group: null
+  layout: {}
+  path: null
+  valid_path: null
+  test_path: null
+  download: null
+  split: null
+  seed: 0
+  unit: char
+  min_count: 1
+  max_held_out: 500000
+model:
+  cell: lstm
+  hidden: 4
+  layers: 1
+  bidirectional: false
+  bias: true
+  activation: tanh
+  dropout: 0.37
+  weight_dropout: 0.3
+  recurrent: true
+  backbone: {}
+  input: embedding
+  embedding: 4
+  token_dropout: 0.0
+  markov: 13
+train:
+  epochs: 2
+  batch_size: 1
+  micro_batches: 1
+  sampling: sequential
+  bptt: 64
+  optimizer: muon
+  lr: 0.03
+  momentum: 0.0
+  weight_decay: 0.32
+  adam_boost: 2.0
+  adam_decay: true
+  warmup: 0.03
+  decay: linear
+  clip: 1.0
+  monitor: loss
+  patience: null
+  max_seconds: null
+  init_from: null
+  refit: true
+  seed: 0
+  threads: 1
+  processes: 1
+  precision: auto
+  device: auto
+  kernels: auto
+  tensorboard: false
+report: false
