@@ -21,6 +21,9 @@ def _small_vocab(millions: float, repeats: float) -> Settings:
     With plenty of text they do not decay either, so that the model can rule a token out.
     """
     scarcity, hidden = _scarcity(repeats, 15_000), 32 * min(round(4.7 + 4.5 * millions), 16)
+    epochs = min(max(round((6 if scarcity > 0.3 else 4.2) / millions), 1), 25)
+    # A few epochs need a stronger decay to the same effect, unless every token is plentiful.
+    least_decay = min(0.9 / epochs, 0.2) if repeats < 40_000 else 0
     return {
         "model": {
             "hidden": hidden,
@@ -30,12 +33,12 @@ def _small_vocab(millions: float, repeats: float) -> Settings:
             "weight_dropout": round(min(0.3 * scarcity, 0.3), 1),
         },
         "train": {
-            "epochs": min(max(round((6 if scarcity > 0.3 else 4.2) / millions), 1), 25),
+            "epochs": epochs,
             "bptt": 64,
-            "lr": 0.03 if hidden <= 288 else 0.025,
+            "lr": 0.03 if hidden <= 256 else 0.025,
             "adam_boost": 2.0,
             "adam_decay": scarcity > 0.3,
-            "weight_decay": round(0.07 + 0.1 * scarcity, 2),
+            "weight_decay": round(max(0.07 + 0.1 * scarcity, least_decay), 2),
         },
     }
 
