@@ -1,6 +1,7 @@
 """What the benchmarks share: options, timing in turns, and tables."""
 
 import argparse
+import functools
 import json
 import os
 import platform
@@ -26,7 +27,6 @@ AVX2 = {
     "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+f16c,+bmi,+bmi2,+sse4.2",
 }
 CAPPED = AVX2.items() <= os.environ.items()
-PRECISION = "fp32" if CAPPED else "auto"
 
 
 def main(description, sections, repeats=3):
@@ -150,10 +150,18 @@ def release_in(checkout):
 
 def train(task, settings, *arguments, command=SEQKIT):
     """`seqkit run` as a process: its metrics, with its whole time as "process"."""
-    Path("job.yaml").write_text(f"task: {task}\ntrain: {{precision: {PRECISION}}}")
+    Path("job.yaml").write_text(f"task: {task}")
     options = (f"--set={key}={value}" for key, value in settings.items())
     done = process(*command, "run", "job.yaml", *options, *arguments, "--json")
     return json.loads(done.printed) | {"process": done.seconds, "megabytes": done.megabytes}
+
+
+@functools.cache
+def bundled(recipe):
+    """A model of the default size. How long it trained makes no difference to its speed."""
+    import seqkit
+
+    return seqkit.run(recipe, ["train.max_seconds=3", "report=false"], progress=False)
 
 
 def bundled_names():

@@ -15,8 +15,7 @@ from pathlib import Path
 import httpx
 import numpy as np
 import psutil
-from harness import ROOT, SEQKIT, bundled_names, header, main, process, ratios, row, spread
-from speed import bundled
+from harness import ROOT, SEQKIT, bundled, bundled_names, header, main, process, ratios, row, spread
 
 import seqkit
 
