@@ -37,6 +37,18 @@ def test_predictions_match_python_and_name_their_version(labels, classifier):
 
 
 @pytest.mark.parametrize(
+    "body",
+    ['{"inputs": ["secretov"], "top": 1}', '{"inputs": [1]}', '{"inputs": 1}', "[]", "{", ""],
+)
+def test_the_shortcut_replies_as_fastapi_does(labels, body):
+    short, usual = (
+        labels.post("/predict", content=body, headers={"Content-Type": kind})
+        for kind in ("application/json", "application/json; charset=utf-8")
+    )
+    assert (short.status_code, short.json()) == (usual.status_code, usual.json())
+
+
+@pytest.mark.parametrize(
     ("request_", "status", "message"),
     [
         ({"json": {"inputs": ["a"] * 1025}}, 422, "limit of 1,024"),

@@ -11,6 +11,7 @@ from fastapi import FastAPI, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import HTMLResponse, StreamingResponse
+from fastapi.routing import APIRoute
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
 
@@ -23,6 +24,7 @@ from seqkit.server import bodies
 from seqkit.server.batching import Workers, reply_of
 from seqkit.server.guard import Access, Guard
 from seqkit.server.metrics import Timing, service_registry
+from seqkit.server.shortcut import Shortcut
 from seqkit.server.uploads import answer_file
 from seqkit.workflows.service import Busy, Service, UnknownStream
 
@@ -32,6 +34,7 @@ _PAGE_POLICY = (
 )
 _ABILITIES = {"generate": Generating, "score": Scoring, "stream": Streaming}
 _SLICE_SECONDS = 0.02  # of a generation, after which others get their turn
+_encode = json.JSONEncoder(default=plain, check_circular=False).encode
 
 
 def create_app(service: Service, access: Access | None = None) -> FastAPI:
@@ -177,6 +180,10 @@ def create_app(service: Service, access: Access | None = None) -> FastAPI:
 
     for kind in (SeqkitError, RequestValidationError, HTTPException, sqlite3.OperationalError):
         app.add_exception_handler(kind, _refuse)
+    route = next(
+        each for each in app.routes if isinstance(each, APIRoute) and each.endpoint is predict
+    )
+    app.add_middleware(Shortcut, route, bodies.Predict, _refuse)
     app.add_middleware(Guard, access)
     if access.origins:  # outside the guard, so that an admitted page can read a refusal too
         app.add_middleware(CORSMiddleware, access.origins, allow_methods=["*"], allow_headers=["*"])
@@ -192,7 +199,7 @@ def _slice(steps: Iterator[str | list[Result]]) -> list[str | list[Result]]:
 
 
 def _json(content: Any, status: int = 200, headers: Any = None) -> Response:
-    return Response(json.dumps(content, default=plain), status, headers, "application/json")
+    return Response(_encode(content), status, headers, "application/json")
 
 
 async def _refuse(_: Request, error: Exception) -> Response:

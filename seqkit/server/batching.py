@@ -22,6 +22,7 @@ Gone = Callable[[], Awaitable[bool]]  # whether the client has gone
 QUEUE_LENGTH = 512
 _TINY_BYTES = 1024  # so little input takes less time than handing it to a thread and back
 _LARGE_BYTES = 16_384
+_MOST_ROUNDS = 4  # of letting more requests into a batch
 
 
 class Abandoned(SeqkitError):
@@ -84,7 +85,7 @@ class Workers:
     async def predict(
         self, inputs: list[Any], options: dict[str, Any], size: int = 0, gone: Gone | None = None
     ) -> Reply:
-        """Nobody waits for company: a batch is whatever arrived while the last one ran."""
+        """No timer holds a batch open: it is whatever has reached the server by then."""
         model = self._service.model
         if size > _LARGE_BYTES or not model.task.independent_inputs or options.get("explain"):
             cost = size * (100 if options.get("explain") else 1)
@@ -99,6 +100,7 @@ class Workers:
     async def _drain(self) -> None:
         loop = asyncio.get_running_loop()
         while self._waiting:
+            await self._let_arrivals_in()
             requests, self._waiting, model = self._waiting, [], self._service.model
             if sum(request.size for request in requests) < _TINY_BYTES:
                 replies = _answer(model, requests)
@@ -112,6 +114,15 @@ class Workers:
                 else:
                     request.reply.set_result(reply_of(model, reply))
         self._draining = None
+
+    async def _let_arrivals_in(self) -> None:
+        """A request takes two turns of the event loop to get here from its socket."""
+        for _ in range(_MOST_ROUNDS):
+            before = len(self._waiting)
+            await asyncio.sleep(0)
+            await asyncio.sleep(0)
+            if len(self._waiting) == before:
+                return
 
 
 def reply_of(model: Model, results: Any, notices: list[str] | None = None) -> Reply:

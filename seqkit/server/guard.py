@@ -11,6 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from seqkit.errors import SeqkitError
 
+BODY = "seqkit.body"  # its key in the scope of a request that was let through
 BODY_BYTES = 4 * 2**20
 _FORWARDED = {b"forwarded", b"via", b"x-real-ip", b"cf-connecting-ip"}
 _FORWARDED |= {b"x-forwarded-for", b"x-forwarded-host", b"x-forwarded-proto"}
@@ -116,7 +117,8 @@ class Guard:
             challenge = {"WWW-Authenticate": 'Bearer realm="seqkit"'} if refusal[0] == 401 else {}
             await JSONResponse({"error": refusal[1]}, refusal[0], challenge)(scope, receive, send)
             return
-        unread: list[Message] = [{"type": "http.request", "body": bytes(body)}]
+        scope[BODY] = bytes(body)
+        unread: list[Message] = [{"type": "http.request", "body": scope[BODY]}]
 
         async def replay() -> Message:
             return unread.pop() if unread else await receive()

@@ -24,6 +24,7 @@ def serve(service: Service, access: Access, port: int) -> None:
         access_log=False,
         log_level="error",
         proxy_headers=False,
+        server_header=False,
         ws="none",
         limit_concurrency=2000,
         timeout_graceful_shutdown=5,
