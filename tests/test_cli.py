@@ -103,6 +103,13 @@ def test_a_mistake_gets_one_message_and_status_2(arguments, message):
     assert (done.stdout, done.stderr.count("\n")) == ("", 1)
 
 
+def test_a_carriage_return_stays_inside_its_cell(classifier):
+    Path("in.jsonl").write_text(json.dumps({"text": "abov", "note": "one\r=1+1"}))
+    seqkit.predict_file(classifier, "in.jsonl", "out.csv")
+    with open("out.csv", newline="") as file:
+        assert [row["note"] for row in csv.DictReader(file)] == ["one\r=1+1"]
+
+
 def test_output_keeps_the_other_columns_and_makes_no_formula(classifier):
     write_table(
         "in.csv", [("id", "name", "label"), ("007", "=1+abov", "@x"), ("-1.5", "", "y")], ";"

@@ -71,7 +71,7 @@ def _write_table(file: IO[bytes], blocks: Iterable[Block], separator: str, remar
             if names := block.names or names:
                 given = (_cells([row.get(name) for row in block.rows]) for name in names)
                 starts = _lines(zip(*given, itertools.repeat(None)), separator)
-                lines = [start[:-1] + line for start, line in zip(starts, lines, strict=True)]
+                lines = [start + line for start, line in zip(starts, lines, strict=True)]
             content = _encoded(lines)
             body.write(content)
             widths.add(len(keys))
@@ -89,14 +89,15 @@ def _write_table(file: IO[bytes], blocks: Iterable[Block], separator: str, remar
 
 
 def _lines(rows: Iterable[Iterable[Any]], separator: str) -> list[str]:
+    """The writer quotes a cell for a carriage return only if its own lines end in one."""
     lines: list[str] = []
     file = SimpleNamespace(write=lines.append)  # which is called once for each row
-    csv.writer(file, delimiter=separator, lineterminator="\n").writerows(rows)
-    return lines
+    csv.writer(file, delimiter=separator, lineterminator="\r\n").writerows(rows)
+    return [line[:-2] for line in lines]
 
 
 def _encoded(lines: list[str]) -> bytes:
-    return "".join(lines).encode(errors="backslashreplace")
+    return "\n".join([*lines, ""]).encode(errors="backslashreplace")
 
 
 def _cells(column: list[Any]) -> list[Any]:
