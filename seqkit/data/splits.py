@@ -62,7 +62,7 @@ class Split:
         With shares, every label is spread evenly over the parts, and is in training. With
         counts, rows are taken in their order.
         """
-        groups, classes = _number(keys), _number(labels)
+        groups, classes = _number_by_hash(keys), _number(labels)
         order = np.arange(groups.max() + 1) if self.counted else self._deal(groups, classes)
         sizes = np.bincount(groups)[order]
         starts = np.cumsum(sizes) - sizes
@@ -78,9 +78,12 @@ class Split:
         """An order of the groups in which any stretch has the same mix of labels."""
         rng = np.random.default_rng(self.seed)
         # A group with several labels goes with its rarest.
-        rarest_first = np.argsort(np.bincount(classes)[classes], kind="stable")
-        stratum = classes[rarest_first[np.unique(groups[rarest_first], return_index=True)[1]]]
-        shuffled = np.lexsort((rng.random(len(stratum)), stratum))
+        rarest = np.full(groups.max() + 1, np.iinfo(int).max)
+        np.minimum.at(
+            rarest, groups, np.bincount(classes)[classes] * len(groups) + np.arange(len(groups))
+        )
+        stratum = classes[rarest % len(groups)]
+        shuffled = np.argsort(stratum + rng.random(len(stratum)))
         counts = np.bincount(stratum)
         rank = np.empty(len(stratum))
         rank[shuffled] = np.arange(len(stratum)) - np.repeat(np.cumsum(counts) - counts, counts)
@@ -98,3 +101,13 @@ def _number(items: Iterable[Hashable]) -> Array:
     """Equal items get equal numbers, in order of first appearance."""
     numbers: dict[Hashable, int] = defaultdict(itertools.count().__next__)
     return np.fromiter(map(numbers.__getitem__, items), int)
+
+
+def _number_by_hash(items: Iterable[Hashable]) -> Array:
+    """The same, much faster for millions. A collision would only keep two rows together."""
+    hashes = np.fromiter(map(hash, items), int)
+    _, distinct = np.unique(hashes, return_inverse=True)
+    first = np.full(distinct.max() + 1, len(hashes))
+    np.minimum.at(first, distinct, np.arange(len(hashes)))
+    numbers: Array = np.bincount(first).cumsum()[first][distinct] - 1
+    return numbers

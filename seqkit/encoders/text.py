@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -31,6 +32,7 @@ Tokens = Sequence[str]
 
 BOUNDARIES = ["<start>", "<end>"]
 _START, _END = 2, 3
+_CURLY = re.compile("[‘’“”–—]")  # a search is much faster than `translate`
 _STRAIGHT = str.maketrans("‘’“”–—", "''\"\"--")  # what word processors make of these
 
 
@@ -42,7 +44,8 @@ class TextRules:
     def normalize(self, text: str) -> str:
         """One spelling for texts that mean the same."""
         if not text.isascii():
-            text = unicodedata.normalize("NFKC", text).translate(_STRAIGHT)
+            text = unicodedata.normalize("NFKC", text)
+            text = text.translate(_STRAIGHT) if _CURLY.search(text) else text
         return " ".join((text if self.config.data.keep_case else text.casefold()).split())
 
     def tokenize(self, text: str) -> Tokens:
@@ -72,10 +75,13 @@ class TextEncoder(Encoder):
             raise SeqkitError("a task with a TextEncoder needs `config: seqkit.TextConfig`")
         self.config, self.rules, self.lexicon = config, rules or TextRules(), Lexicon()
         self.rules.config, self.steps = config, 0
+        self._fitted: tuple[Sequence[Any], list[Tokens]] | None = None  # until `encode` wants them
         model = config.model
         self.reads_characters = (
             model.spelling and config.data.unit == "word" and bool(model.ngrams or model.markov)
         )
+        # Where its spelling tells a word's letter case, the word itself need not.
+        self._lowers_words = model.spelling and config.data.keep_case
 
     @property
     def vocab(self) -> Vocab:
@@ -111,7 +117,7 @@ class TextEncoder(Encoder):
     def fit(self, inputs: Sequence[Any]) -> None:
         limits.check(max(map(len, inputs)), limits.EXAMPLE_STEPS, "characters in one text")
         tokens, lexicon, least = self.tokens(inputs), self.lexicon, self.config.data.min_count
-        self.steps = self.steps or max(map(len, tokens)) + 2
+        self.steps, self._fitted = self.steps or max(map(len, tokens)) + 2, (inputs, tokens)
         if isinstance(tokens[0], str):
             lexicon.tokens = lexicon.tokens.extended(_count_characters(tokens), least)  # type: ignore[arg-type]
         else:  # a word that only one text holds could give that text away
@@ -129,7 +135,9 @@ class TextEncoder(Encoder):
             lexicon.pretrained = Pretrained.fetch(self.config.model.pretrained)
 
     def encode(self, inputs: Sequence[Any]) -> Encoded:
-        return Encoded(self.encode_tokens(self.tokens(inputs)))
+        fitted, self._fitted = self._fitted, None
+        tokens = fitted[1] if fitted and fitted[0] is inputs else self.tokens(inputs)
+        return Encoded(self.encode_tokens(tokens))
 
     def encode_to_predict(self, inputs: Sequence[Any]) -> Encoded:
         problems: Problems = {}
@@ -155,7 +163,8 @@ class TextEncoder(Encoder):
     def encode_tokens(self, sequences: Sequence[Tokens]) -> dict[str, Ragged]:
         lexicon, model = self.lexicon, self.config.model
         sequences = [tokens or [""] for tokens in sequences]  # never a token, so read as unknown
-        arrays = {INPUTS: self._marked(lexicon.tokens.encode_all([*map(self._words, sequences)]))}
+        words = [*map(self._words, sequences)] if self._lowers_words else sequences
+        arrays = {INPUTS: self._marked(lexicon.tokens.encode_all(words))}
         if model.spelling:
             arrays["spelling"] = self._marked(
                 spelling.encode(sequences, lexicon.features, self.config.data.unit)
@@ -278,12 +287,7 @@ class TextEncoder(Encoder):
         }
 
     def _words(self, tokens: Tokens) -> Tokens:
-        """Where its spelling tells a word's letter case, the word itself need not."""
-        cased = (
-            self.config.model.spelling
-            and self.config.data.keep_case
-            and not isinstance(tokens, str)
-        )
+        cased = self._lowers_words and not isinstance(tokens, str)
         return [token.lower() for token in tokens] if cased else tokens
 
     def _is_readable(self, tokens: Tokens) -> bool:

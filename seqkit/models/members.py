@@ -70,30 +70,32 @@ def solve_linear(
     With `hinge` a score past its target is no error, which makes it a linear SVM. X is given by
     its products. Each column is a problem of its own, solved by conjugate gradients.
     """
-
-    def errors(scores: Tensor) -> Tensor:
-        misses = scores - targets
-        return misses * (misses * targets < 0) if hinge else misses
-
-    scores = start.clone()
-    gradient = times_transposed(2 * cost * errors(scores))
+    lowest = torch.where(hinge & (targets < 0), 0, -torch.inf)
+    highest = torch.where(hinge & (targets > 0), 0, torch.inf)
+    misses, cost = start - targets, 2 * cost
+    errors = misses.clamp(lowest, highest)
+    gradient = times_transposed(cost * errors)
     weights, direction = torch.zeros_like(gradient), -gradient
-    first = size = torch.linalg.vecdot(gradient, gradient, dim=0)
+    first = size = _dots(gradient, gradient)
     for _ in range(60):
         change, step = times(direction), torch.zeros_like(size)
-        along, length = (
-            torch.linalg.vecdot(each, direction, dim=0) for each in (weights, direction)
-        )
+        along, length, pull = _dots(weights, direction), _dots(direction, direction), cost * change
+        curvature = pull * change
         for _ in range(2 if hinge else 1):  # Newton's method along the line
-            wrong = errors(torch.addcmul(scores, change, step))
-            slope = along + step * length + (2 * cost * wrong * change).sum(0)
-            step -= slope / (length + (2 * cost * change.square() * (wrong != 0)).sum(0) + 1e-20)
+            slope = along + step * length + _dots(errors, pull)
+            step -= slope / (length + _dots(errors.sign_().abs_(), curvature) + 1e-20)
+            torch.addcmul(misses, change, step, out=errors).clamp_(lowest, highest)
         weights.addcmul_(direction, step)
-        scores.addcmul_(change, step)
-        before, gradient = gradient, times_transposed(2 * cost * errors(scores)).add_(weights)
-        last, size = size, torch.linalg.vecdot(gradient, gradient, dim=0)
+        misses.addcmul_(change, step)
+        before, gradient = gradient, times_transposed(cost * errors).add_(weights)
+        last, size = size, _dots(gradient, gradient)
         if size.sum() <= 1e-6 * first.sum():
             break
-        turn = (size - torch.linalg.vecdot(gradient, before, dim=0)) / (last + 1e-20)
+        turn = (size - _dots(gradient, before)) / (last + 1e-20)
         direction.mul_(turn.clamp(min=0)).sub_(gradient)
     return weights
+
+
+def _dots(a: Tensor, b: Tensor) -> Tensor:
+    """The dot product of each column."""
+    return (a * b).sum(0)
