@@ -30,7 +30,8 @@ def a_readers_folder(monkeypatch):
     write("book.txt", "\n".join(POEM))
     Image.new("L", (50, 50)).save("seven.png")
 
-    brief = {"model": {"hidden": 8}, "train": {"max_seconds": 0.05, "threads": 1}, "report": False}
+    training = {"max_seconds": 0.05, "threads": 1, "refit": False}
+    brief = {"model": {"hidden": 8}, "train": training, "report": False}
     with_defaults = seqkit.Config.with_defaults
     monkeypatch.setattr(
         seqkit.Config, "with_defaults", lambda each, tuned: with_defaults(each, merge(tuned, brief))

@@ -59,7 +59,7 @@ def _start(
 def main() -> None:
     # Imports and results make many objects and few cycles. Looking for those costs a third of
     # torch's import, and as much again at exit.
-    gc.set_threshold(500_000)
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
     log.addHandler(Notices())
     log.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)

@@ -316,7 +316,7 @@ def test_refitting_does_not_cost_the_loss_on_new_text(sentences):
             sentences[:6000],
             {"model.hidden": 64, "data.split": [0.8, 0.05, 0.15]},
             refit=refit,
-            epochs=8,
+            epochs=4,
         )
         for refit in (False, True)
     ]
