@@ -114,6 +114,14 @@ def input_file(task, inputs):
     return written("inputs.txt", inputs)
 
 
+def labelled_file(task, recipe, count):
+    """What to evaluate on: all the data or, of a corpus, as many lines as there are inputs."""
+    path = (recipe["tasks"]["slots"] if task is joint else recipe)["data"]["path"]
+    if task in (lm, pinyin, hanzi):
+        return written("part.txt", Path(path).read_text("utf-8").splitlines()[:count])
+    return path
+
+
 def by_command(recipe, folder, verb, labelled, inputs):
     Path("job.yaml").write_text(json.dumps(recipe))
     commands = (
@@ -155,11 +163,7 @@ def every_task(options):
         recipe, inputs = task(share)
         recipe |= {"task": task.__name__, "train": {"max_seconds": 2}}
         inputs, verb = inputs[:MOST_INPUTS], "score" if task in (lm, pinyin) else "predict"
-        given = (
-            f"{task.__name__}-{size}",
-            verb,
-            recipe.get("tasks", {"slots": recipe})["slots"]["data"]["path"],
-        )
+        given = f"{task.__name__}-{size}", verb, labelled_file(task, recipe, len(inputs))
         times = (
             by_command(recipe, *given, input_file(task, inputs)),
             by_python(recipe, *given, inputs),

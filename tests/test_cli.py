@@ -105,7 +105,7 @@ def test_a_mistake_gets_one_message_and_status_2(arguments, message):
 
 def test_a_carriage_return_stays_inside_its_cell(classifier):
     Path("in.jsonl").write_text(json.dumps({"text": "abov", "note": "one\r=1+1"}))
-    seqkit.predict_file(classifier, "in.jsonl", "out.csv")
+    cli("predict", "--model", classifier.folder, "--input", "in.jsonl", "--output", "out.csv")
     with open("out.csv", newline="") as file:
         assert [row["note"] for row in csv.DictReader(file)] == ["one\r=1+1"]
 
