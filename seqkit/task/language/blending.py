@@ -29,7 +29,7 @@ def usual_ensemble(model: LanguageModel) -> Ensemble:
 def fitted(usual: Ensemble, engine: Engine, valid: Stream, vocab: int) -> Ensemble:
     sample = Stream(valid.last(min(_MOST_TOKENS, 30 * _MOST_SCORES // vocab)))
     stride, found = len(sample.ids) * vocab // _MOST_SCORES + 1, []
-    for targets, scores in scores_for(engine, sample.evaluation(), [UNBLENDED]):
+    for targets, (scores,) in scores_for(engine, sample.evaluation(), [UNBLENDED]):
         rows, steps = (each[::stride] for each in np.nonzero(targets != IGNORE))
         found.append((targets[rows, steps], scores[rows, :, steps]))
     wanted, scores = map(np.concatenate, zip(*found, strict=True))

@@ -13,15 +13,14 @@ from seqkit.data.streams import steps_at_once
 
 def scores_for(
     engine: Engine, batches: Iterable[Batch], outputs: Sequence[str]
-) -> Iterator[tuple[Array, Array]]:
-    """Each batch's targets, and scores [batch, n, steps, tokens] of these outputs side by side."""
+) -> Iterator[tuple[Array, list[Array]]]:
+    """Each batch's targets, and the scores [batch, n, steps, tokens] of each of these outputs."""
     state = None
     for batch in batches:
         found, state = engine.run(
             batch.named_inputs, outputs, None, state if batch.continues else None
         )
-        stacked = [each.reshape(len(each), -1, *each.shape[-2:]) for each in found]
-        yield batch.targets, np.concatenate(stacked, 1) if stacked[1:] else stacked[0]
+        yield batch.targets, [each.reshape(len(each), -1, *each.shape[-2:]) for each in found]
 
 
 def picked(scores: Array, targets: Array) -> Array:
@@ -36,9 +35,9 @@ def target_logprobs(
     engine: Engine, batches: Iterable[Batch], outputs: Sequence[str] = (OUTPUT,)
 ) -> Iterator[Array]:
     """For each batch, [batch, n, steps]: each scored target's log-probability, else 0."""
-    for targets, scores in scores_for(engine, batches, outputs):
+    for targets, found in scores_for(engine, batches, outputs):
         scored = (targets != IGNORE)[:, None]
-        yield picked(scores, targets[:, None] * scored) * scored
+        yield np.hstack([picked(scores, targets[:, None] * scored) for scores in found]) * scored
 
 
 def text_logprobs(engine: Engine, texts: list[Array], vocab: int) -> list[Array]:
