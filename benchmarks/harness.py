@@ -44,7 +44,9 @@ def main(description, sections, repeats=3):
     )
     parser.add_argument("--only", default="*", help="the sets to run, as a pattern")
     parser.add_argument("--peers", default=sys.executable, help="a Python that has the peers")
-    parser.add_argument("--earlier", type=os.path.abspath, help="a checkout of an earlier seqkit")
+    parser.add_argument(
+        "--earlier", type=os.path.abspath, help="an earlier seqkit, from pip install --target"
+    )
     parser.add_argument("--avx2", action="store_true", help="as a processor with AVX2 and no bf16")
     options = parser.parse_args()
     if options.avx2 and not CAPPED:  # the libraries read these as they are imported
@@ -143,9 +145,9 @@ def paths(folder, suffix):
     }
 
 
-def release_in(checkout):
+def release_in(folder):
     """The command of the seqkit in another folder."""
-    return ["env", f"PYTHONPATH={checkout}", *SEQKIT]
+    return ["env", f"PYTHONPATH={folder}", *SEQKIT]
 
 
 def train(task, settings, *arguments, command=SEQKIT):

@@ -3,11 +3,13 @@
 import gzip
 import itertools
 import json
+import math
 import statistics
 import subprocess
 import sys
 import time
 import zlib
+from fnmatch import fnmatch
 from pathlib import Path
 
 import numpy as np
@@ -146,7 +148,7 @@ def whole_run(options):
 
 
 def sooner(options):
-    """Seconds to a validation loss, on a ladder of sizes and rates for each side"""
+    """Seconds to 0.2.0's validation loss. The stock script is given up at three times seqkit's"""
     Path("pinyin.txt").write_bytes(gzip.decompress((ROOT / "data/pinyin.txt.gz").read_bytes()))
 
     def ours(text, hidden, epochs):
@@ -158,27 +160,29 @@ def sooner(options):
         run = stock_run(text, f"--hidden={hidden}", f"--epochs={epochs}", f"--lr={lr}")
         return run["valid"], run["process"]
 
-    ladders = {
-        ours: [(128, 1), (192, 1), (128, 2), (192, 2), (256, 2), (256, 3)],
-        stock: [(256, 1, 0.01), (256, 2, 0.01), (256, 2, 0.02), (256, 4, 0.01), (384, 4, 0.01)],
-    }
+    def climb(side, ladder, text, goal, most_seconds):
+        for size in ladder:
+            loss, seconds = side(text, *size)
+            row(text.stem, goal, side.__name__, size, loss, seconds)
+            if loss <= goal or seconds > most_seconds:
+                break
+        return seconds
+
+    our_ladder = (256, 3), (320, 3), (384, 3)
+    stock_ladder = (256, 2, 0.01), (256, 2, 0.02), (256, 5, 0.01), (384, 5, 0.02), (512, 6, 0.02)
     header("text", "goal", "side", "size", "validation loss", "seconds")
     for text, goal in (
-        (options.data / "text/tinyshakespeare.txt", 1.45),
-        (Path("pinyin.txt"), 1.1),
+        (options.data / "text/tinyshakespeare.txt", 1.359),
+        (Path("pinyin.txt"), 1.028),
     ):
-        for side, ladder in ladders.items():
-            for size in ladder:
-                if (found := side(text, *size))[0] <= goal:
-                    break
-            row(text.stem, goal, side.__name__, size, *found)
+        if fnmatch(text.stem, options.only):
+            seconds = climb(ours, our_ladder, text, goal, math.inf)
+            climb(stock, stock_ladder, text, goal, 3 * seconds)
 
 
 def earlier(options):
     """Default runs as processes, in turns with an earlier release"""
-    header(
-        "run", "precision", "earlier, s", "now, s", "ratio", "earlier test", "now", "earlier valid"
-    )
+    header("run", "earlier, s", "now, s", "ratio", "earlier test", "now", "earlier valid")
     shakespeare = {"data.path": options.data / "text/tinyshakespeare.txt"} | LAST_TENTH
     names = {"data.path": "train.tsv", "data.test_path": "test.tsv"}  # the same rows for both
     with open("train.tsv", "w") as training, open("test.tsv", "w") as test:
@@ -195,15 +199,15 @@ def earlier(options):
         ),
         ("lm", shakespeare, "loss"),
     ):
+        if not fnmatch(task, options.only):
+            continue
         # 0.2.0 would choose bf16 by the processor's flags, whatever the libraries are held to.
         plain = {"train.precision": "fp32"} if CAPPED else {}
         before = train(task, settings | plain, command=release_in(options.earlier))
-        for precision in OUR_PRECISIONS:
-            now = train(task, settings | {"train.precision": precision})
-            times, scores = zip(
-                *((run["process"], run["test"][metric]) for run in (before, now)), strict=True
-            )
-            row(task, precision, *times, times[1] / times[0], *scores, before["valid"]["loss"])
+        now = train(task, settings)
+        times = before["process"], now["process"]
+        scores = before["test"][metric], now["test"][metric], before["valid"].get("loss", "")
+        row(task, *times, times[1] / times[0], *scores)
 
 
 def busy(options):
