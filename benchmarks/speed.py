@@ -44,14 +44,16 @@ GATES = {"rnn": 1, "gru": 3, "lstm": 4}
 TOKENS = 65
 
 
-def seqkit_step(cell, hidden, batch, precision):
+def seqkit_trainer(cell, hidden, **settings):
     backbone = seqkit.build_backbone(64, cell=cell, hidden=hidden)
     network = seqkit.Network(
         seqkit.TokenInput(TOKENS, 64), backbone, seqkit.TokenHead(hidden, TOKENS)
     )
-    trainer = seqkit.Trainer(
-        network, seqkit.TrainConfig(precision=precision, weight_decay=0.01, device="cpu")
-    )
+    return seqkit.Trainer(network, seqkit.TrainConfig(weight_decay=0.01, **settings))
+
+
+def seqkit_step(cell, hidden, batch, precision):
+    trainer = seqkit_trainer(cell, hidden, precision=precision, device="cpu")
     return lambda: trainer.step(next(to_device([batch], trainer.device)), 1e-3)
 
 

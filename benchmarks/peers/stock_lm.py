@@ -23,7 +23,7 @@ class CharModel(nn.Module):
 
 
 def step(model, optimizer, x, y, state=None, bf16=False):
-    with torch.autocast("cpu", enabled=bf16):
+    with torch.autocast(x.device.type, torch.bfloat16, enabled=bf16):
         scores, state = model(x, state)
     loss = nn.functional.cross_entropy(scores.float().flatten(0, 1), y.flatten())
     optimizer.zero_grad()

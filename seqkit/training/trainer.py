@@ -21,6 +21,7 @@ from seqkit.models.precision import computing_in
 from seqkit.training import checkpoint, hardware, ranks
 from seqkit.training.batches import DeviceBatch, MicroBatch, to_device
 from seqkit.training.checkpoint import History
+from seqkit.training.cuda_graph import GraphedBackpropagation, can_capture
 from seqkit.training.optimizer import Optimizer, learning_rate
 from seqkit.training.progress import Observer, Point
 from seqkit.training.signals import StopRequest
@@ -54,6 +55,11 @@ class Trainer:
         self._carried: list[State | None] = [None] * self.config.micro_batches
         self._best: dict[str, Tensor] = {}
         self._unrecorded: list[tuple[Tensor, int]] = []  # each step's figures, and its targets
+        self._graphed: GraphedBackpropagation | None = None
+        undivided = ranks.count() * self.config.micro_batches == 1
+        on_cuda = self.config.kernels == "auto" and self.device.type == "cuda"
+        if on_cuda and undivided and can_capture(network):
+            self._graphed = GraphedBackpropagation(network, self._backpropagate)
 
     def fit(
         self, train: Dataset, valid: Dataset | None = None, beat_start: bool = False
@@ -116,21 +122,28 @@ class Trainer:
     def step(self, batch: DeviceBatch, lr: float) -> None:
         """One update. Ranks and micro-batches each take a share of the rows, with its own state."""
         figures, scored = [], max(1, batch.scored)
+        backpropagate = self._graphed or self._backpropagate
         for i, (micro_batch, carried) in enumerate(
             zip(batch.micro_batches, self._carried, strict=True)
         ):
             hold_back = i + 1 < len(batch.micro_batches) and self._replica is not self.network
             with self._replica.no_sync() if hold_back else nullcontext():  # type: ignore[operator]
-                loss, num_correct, state = self._forward(
-                    self._replica, micro_batch, carried, self._precision
-                )
-                (loss * (ranks.count() / scored)).backward()  # ranks average their gradients
-            # Truncated BPTT: the next batch may start from this state, but not send gradients back.
-            self._carried[i] = tuple(part.detach() for part in state)
-            figures.append(torch.stack([loss.detach(), num_correct]))
+                share, self._carried[i] = backpropagate(micro_batch, carried, scored)
+            figures.append(share)
         norm = self._optimizer.step(lr)
         self._unrecorded.append((torch.cat([sum(figures[1:], figures[0]), norm[None]]), scored))
         self.history.step += 1
+
+    def _backpropagate(
+        self, micro_batch: MicroBatch, carried: State | None, scored: int
+    ) -> tuple[Tensor, State]:
+        """Add to the gradients. Returns the loss and how many were right, and the last state."""
+        loss, num_correct, state = self._forward(
+            self._replica, micro_batch, carried, self._precision
+        )
+        (loss * (ranks.count() / scored)).backward()  # ranks average their gradients
+        # Truncated BPTT: the next batch may start from this state, but not send gradients back.
+        return torch.stack([loss.detach(), num_correct]), tuple(part.detach() for part in state)
 
     @torch.no_grad()
     def evaluate(self, data: Dataset) -> Point:
