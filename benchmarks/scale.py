@@ -9,15 +9,15 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from harness import ROOT, SEQKIT, bundled_names, header, main, row
+from harness import ROOT, SEQKIT, bundled_names, header, main, release_in, row
 
 
-def watched(task, path):
+def watched(task, path, command=SEQKIT):
     """Seconds and peak anonymous MB of a whole run, whose training is cut to two seconds."""
     Path("job.yaml").write_text(f"task: {task}\ndata: {{path: {path}}}\ntrain: {{max_seconds: 2}}")
     environment, began, peak = os.environ | {"SEQKIT_CACHE": "cache"}, time.perf_counter(), 0
     with subprocess.Popen(
-        [*SEQKIT, "run", "job.yaml"],
+        [*command, "run", "job.yaml"],
         env=environment,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
@@ -28,6 +28,11 @@ def watched(task, path):
             time.sleep(0.05)
         assert run.returncode == 0, run.stderr.read()
     return f"{time.perf_counter() - began:.0f}", f"{peak:.0f}"
+
+
+def earlier_release(options, task, path):
+    if options.earlier:
+        row("the last, in the earlier release", *watched(task, path, release_in(options.earlier)))
 
 
 def corpus(options):
@@ -51,6 +56,7 @@ def labelled(options):
                 f"{x}{rng.randrange(999)}\t{y}\n" for x, y in rng.choices(names, k=count)
             )
         row(f"{count:,}", *watched("classify", "rows.tsv"))
+    earlier_release(options, "classify", "rows.tsv")
 
 
 def series(options):
@@ -65,6 +71,7 @@ def series(options):
         }
         pl.DataFrame(table).write_csv("series.csv", float_precision=3)
         row(f"{count:,}", *watched("forecast", "series.csv"))
+    earlier_release(options, "forecast", "series.csv")
 
 
 def kills(options):

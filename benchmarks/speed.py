@@ -134,6 +134,7 @@ def whole_run(options):
     for cell, lr in (("rnn", 0.003), ("gru", 0.005), ("lstm", 0.01)):
         model = {"cell": cell, "hidden": 320, "dropout": 0, "markov": 0}
         training = {"epochs": 1, "optimizer": "adamw", "lr": lr, "batch_size": 32, "bptt": 64}
+        training["weight_decay"] = 0.1
         same = flatten({"model": model, "train": training}) | {"data.path": text} | LAST_TENTH
         stock = f"--cell={cell}", "--hidden=320", "--epochs=1", f"--lr={lr}"
         turns = [
