@@ -175,7 +175,7 @@ def sooner(options):
     stock_ladder = (256, 2, 0.01), (256, 2, 0.02), (256, 5, 0.01), (384, 5, 0.02), (512, 6, 0.02)
     header("text", "goal", "side", "size", "validation loss", "seconds")
     for text, goal in (
-        (options.data / "text/tinyshakespeare.txt", 1.359),
+        (options.data / "text/tinyshakespeare.txt", 1.352),
         (Path("pinyin.txt"), 1.028),
     ):
         if fnmatch(text.stem, options.only):
