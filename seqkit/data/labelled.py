@@ -74,7 +74,9 @@ def label_key(label: str) -> str:
     )
 
 
-def unify_labels(counts: Mapping[str, int], label_case: str | None) -> dict[str, str]:
+def unify_labels(
+    counts: Mapping[str, int], label_case: str | None, noun: str = "label"
+) -> dict[str, str]:
     """One spelling for each label: its commonest, or for a whole number its plainest."""
     spellings = defaultdict(list)
     for label in sorted(counts, key=lambda x: (not x.lstrip("-").isdecimal(), -counts[x])):
@@ -92,12 +94,11 @@ def unify_labels(counts: Mapping[str, int], label_case: str | None) -> dict[str,
         pair = " and ".join(map(repr, next(iter(rivals.values()))))
         if not letters and len(rivals) * 2 < len(spellings):
             raise SeqkitError(
-                f"the labels {pair} are both common. Set data.label_case to keep if they are two "
-                "classes, or to ignore if they are one"
+                f"the {noun}s {pair} are both common. Set data.label_case to keep if they are two, "
+                "or to ignore if they are one"
             )
-        log.warning(
-            f"{pair} are read as {'two labels' if letters else 'one label'} (data.label_case)"
-        )
+        read_as = f"two {noun}s" if letters else f"one {noun}"
+        log.warning(f"{pair} are read as {read_as} (data.label_case)")
     unified = {}
     for variants in spellings.values():
         for label in variants:

@@ -394,3 +394,12 @@ def test_empty_cells_are_named_and_rows_without_targets_at_the_end_are_the_futur
     )
     assert (column(recording), recording.series[0].future.tolist()) == ([1, 1, 3], [[7], [8]])
     assert "empty cells on line 3 of 'x'" in caplog.text
+
+
+def test_ids_that_differ_only_in_case_are_asked_about_as_ids():
+    shops = "north", "North", "south", "west"
+    rows = [(shop, day, x) for shop in shops for day, x in zip(DAYS, VALUES, strict=True)]
+    table = write_table("data.csv", [("shop", "day", "x"), *rows])
+    with pytest.raises(SeqkitError, match=r"the series ids .*'North'.* Set data\.label_case"):
+        read(table, id="shop")
+    assert len(read(table, id="shop", label_case="keep").series) == 4

@@ -2,9 +2,6 @@
 
 from collections import Counter
 from dataclasses import replace
-from datetime import timedelta, timezone, tzinfo
-from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
@@ -14,32 +11,15 @@ from seqkit.data.files import Source
 from seqkit.data.labelled import unify_labels
 from seqkit.errors import SeqkitError, log, on_lines, some
 from seqkit.task.forecast import grid, plausibility
-from seqkit.task.forecast.calendar import (
-    DAY,
-    Calendar,
-    as_months,
-    count_gaps,
-    is_monthly,
-    parse_step,
-    usual_step,
-    with_open_slots,
-)
+from seqkit.task.forecast.calendar import DAY, Calendar
 from seqkit.task.forecast.clock import Clock
+from seqkit.task.forecast.placement import CalendarFinder, SeriesRows
 from seqkit.task.forecast.series import Columns, Recording, Series
 from seqkit.task.forecast.settings import ForecastData
 from seqkit.task.forecast.table import Rows, read_rows
 from seqkit.task.forecast.zones import with_zone
 
 FILLED = "missing values filled from the past"
-
-
-class _Group(NamedTuple):
-    """The rows of one series, oldest first."""
-
-    id: str | None
-    rows: Array
-    wall: Array
-    utc: Array
 
 
 def read_recording(
@@ -65,7 +45,7 @@ def _with_unified_ids(rows: Rows, options: ForecastData) -> Rows:
     if rows.ids is None:
         return rows
     counts = dict(rows.ids.alias("id").value_counts(sort=True).iter_rows())
-    spellings = unify_labels(counts, options.label_case).items()
+    spellings = unify_labels(counts, options.label_case, "series id").items()
     return replace(
         rows, ids=rows.ids.replace({a: b for a, b in spellings if a != b and b in counts})
     )
@@ -106,8 +86,12 @@ class _Reader:
 
     def recording(self) -> Recording:
         groups = [self._in_order(id, rows) for id, rows in self._rows_by_series()]
-        common = self._common_calendar(groups)
-        placed = [self._place(group, common) for group in groups]
+        shows_zone = self.rows.times is not None and self.rows.times.offsets is not None
+        finder = CalendarFinder(
+            self.times, self.options, self.trained, shows_zone, self.missing == "zero"
+        )
+        common = finder.common_calendar(groups)
+        placed = [finder.place(group, common) for group in groups]
         self._check_repeats(groups, [times for _, _, times in placed], common)
         # Where no row means zero, a series without recent rows has still lasted as long as any.
         given = np.asarray(~np.isnan(self.rows.values[:, : self.targets]).all(axis=1))
@@ -147,10 +131,10 @@ class _Reader:
             return [(None, order)]
         return list(zip(self.rows.ids.gather([rows[0] for rows in groups]), groups, strict=True))
 
-    def _in_order(self, id: str | None, rows: Array) -> _Group:
+    def _in_order(self, id: str | None, rows: Array) -> SeriesRows:
         if self.times is None:
             counted = np.arange(len(rows), dtype=float)
-            return _Group(id, rows, counted, counted)
+            return SeriesRows(id, rows, counted, counted)
         wall = self.times.values[rows]
         utc = wall if self.times.offsets is None else wall - self.times.offsets[rows]
         given = self.rows.lines[rows] > 0  # the rest is from the file of the future
@@ -158,108 +142,17 @@ class _Reader:
             kept = given | (utc > utc[given].max(initial=-np.inf))
             rows, wall, utc, given = rows[kept], wall[kept], utc[kept], given[kept]
         if (np.diff(utc) >= 0).all():
-            return _Group(id, rows, wall, utc)
+            return SeriesRows(id, rows, wall, utc)
         if not self.options.repeats and (restart := grid.find_restart(utc[given])) is not None:
             line = self.rows.lines[rows[restart]]
             raise SeqkitError(f", line {line}: the clock starts again here. {self._advice()}")
         self.repairs["series put in time order"] += 1
         order = np.argsort(utc, kind="stable")
-        return _Group(id, rows[order], wall[order], utc[order])
+        return SeriesRows(id, rows[order], wall[order], utc[order])
 
-    def _common_calendar(self, groups: list[_Group]) -> Calendar:
-        if self.times is None:
-            return Calendar()
-        found, trained = self._infer(groups), self.trained and self.trained.calendar
-        if not trained or trained.unit == "rows":
-            return found
-        longest = max(len(group.wall) for group in groups)
-        length = {
-            each: each.step * (30.44 * DAY if each.unit == "months" else 1)
-            for each in (found, trained)
-        }
-        ratio = length[found] / length[trained] if longest > 2 and self.missing != "zero" else 1
-        unlike = ratio >= 2 or (
-            ratio <= 0.5 and trained.unit == "months" and not self.options.repeats
-        )
-        if unlike or (found.unit == "number") != (trained.unit == "number"):
-            raise SeqkitError(
-                f"its times are {found} apart, but the model was trained on steps of {trained}"
-            )
-        return trained
-
-    def _infer(self, groups: list[_Group]) -> Calendar:
-        assert self.times
-        step, in_months = parse_step(self.options.step or 0)
-        walls = [group.wall[np.diff(group.wall, prepend=-np.inf) != 0] for group in groups[:2000]]
-        if not self.times.dated:
-            return Calendar("number", step or usual_step(np.concatenate([*map(np.diff, walls)])))
-        if in_months or (not step and is_monthly(walls)):
-            months = [np.unique(as_months(each)) for each in walls]
-            plain = Calendar("months", step or usual_step(np.concatenate([*map(np.diff, months)])))
-            return plain if step else with_open_slots(plain, months)
-        steps = np.concatenate([np.diff(group.utc[:200_000]) for group in groups[:2000]])
-        if step or (self.options.repeats in ("sum", "mean") and plausibility.is_irregular(steps)):
-            step = step or DAY
-            walls = (
-                [np.unique(grid.start_of_step(each, Calendar("seconds", step))) for each in walls]
-                if self.options.repeats
-                else walls
-            )
-        elif (step := usual_step(steps)) >= 0.95 * DAY:
-            walls = [np.unique(_whole_days(each)) for each in walls]
-            step = max(DAY, usual_step(np.concatenate([*map(np.diff, walls)])))
-        return with_open_slots(Calendar("seconds", step), walls)
-
-    def _place(self, group: _Group, common: Calendar) -> tuple[Calendar, Clock, Array]:
-        """The calendar of a series, which is its own if that fits far better, and its times."""
-        clock, times = self._times_on(group, common)
-        jumps = np.diff(common.positions(times))
-        free = self.times and not self.options.step and self.missing != "zero"
-        if free and len(times) >= 8 and (np.abs(jumps - 1) > 0.2).any():
-            inferred = self._infer([group])
-            new_clock, new_times = self._times_on(group, inferred)
-            gaps = count_gaps(inferred, [np.unique(new_times)])
-            # Steps that are nearly alike are resampled, and a trained model's step never shrinks.
-            alike = (
-                inferred.unit == common.unit and 0 < abs(np.log(inferred.step / common.step)) < 0.6
-            )
-            unsuited = alike or (
-                self.trained and inferred.unit == common.unit and inferred.step < common.step
-            )
-            if (
-                not unsuited
-                and gaps * 2 < count_gaps(common, [np.unique(times)]) + (jumps == 0).sum()
-                and gaps <= len(times) / 10
-            ):
-                return inferred, new_clock, new_times
-        return common, clock, times
-
-    def _times_on(self, group: _Group, calendar: Calendar) -> tuple[Clock, Array]:
-        if self.times is None:
-            return Clock(), group.wall
-        binned = self.options.repeats in ("sum", "mean")
-        clock, times = Clock(calendar.unit, self.times.format), group.wall
-        if calendar.unit != "number":
-            zone: tzinfo | None = ZoneInfo(self.times.zone) if self.times.zone else None
-            if self.times.offsets is not None:
-                zone = zone or timezone(timedelta(seconds=group.wall[-1] - group.utc[-1]))
-            shown = self.rows.times is not None and self.rows.times.offsets is not None
-            clock = replace(clock, zone=zone, shows_zone=shown)
-        if calendar.unit == "months":
-            starts = binned and self.options.step
-            times = as_months(times) // 1 if starts else as_months(times)
-            recent = np.zeros(1) if starts else group.wall[-36:]
-            clock = replace(clock, recent=recent, time_of_day=recent[-1] % DAY)
-        elif calendar.unit == "seconds" and calendar.step % DAY == 0:
-            at_any_hour = binned and len(np.unique(times % DAY)) > 2
-            clock = replace(clock, time_of_day=0 if at_any_hour else times[-1] % DAY)
-            times = times // DAY * DAY if at_any_hour else _whole_days(times)
-        elif clock.zone and not calendar.slots:
-            clock, times = replace(clock, in_utc=True), group.utc
-        uneven = binned and (np.abs(np.diff(times) / calendar.step % 1 - 0.5) < 0.49).any()
-        return clock, grid.start_of_step(times, calendar) if uneven else times
-
-    def _check_repeats(self, groups: list[_Group], times: list[Array], calendar: Calendar) -> None:
+    def _check_repeats(
+        self, groups: list[SeriesRows], times: list[Array], calendar: Calendar
+    ) -> None:
         if self.options.repeats or not self.times:
             return
         pairs = list(zip(groups, times, strict=True))
@@ -302,7 +195,7 @@ class _Reader:
         )
 
     def _series(
-        self, group: _Group, calendar: Calendar, clock: Clock, times: Array, end: float
+        self, group: SeriesRows, calendar: Calendar, clock: Clock, times: Array, end: float
     ) -> Series | None:
         columns, values = self.rows.columns, self.rows.values[group.rows]
         if not self.missing:
@@ -367,9 +260,3 @@ class _Reader:
                 log.warning(
                     f"{source}: empty cells on {', '.join(first)}{' and more' * (len(cells) > 5)}"
                 )
-
-
-def _whole_days(wall: Array) -> Array:
-    """Midnight of each row's day. A time an hour off, as summer time makes it, keeps its day."""
-    days: Array = np.round((wall - wall[-1] % DAY) / DAY) * DAY
-    return days
