@@ -35,7 +35,7 @@ from peers import stock_lm
 import seqkit
 from seqkit.config import flatten
 from seqkit.training.batches import to_device
-from seqkit.training.hardware import keep_freed_memory
+from seqkit.training.hardware import keeping_freed_memory
 
 SHAPES = (8, 64, 128), (64, 32, 256), (128, 64, 512)
 PEER_PRECISIONS = {"fp32": []} if CAPPED else {"fp32": [], "bf16": ["--bf16"]}
@@ -74,9 +74,9 @@ def matmul_rate(rounds):
     return 2 * 2048**3 / min(map(statistics.median, times.values()))
 
 
+@keeping_freed_memory()  # as the trainer does; here the peers gain from it too
 def steps(options):
     """One training step in ms, against stock torch at its best precision"""
-    keep_freed_memory()  # as the trainer does; here the peers gain from it too
     gains = {precision: [] for precision in OUR_PRECISIONS}
     header(
         "steps x batch x hidden",

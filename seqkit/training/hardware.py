@@ -3,6 +3,8 @@
 import ctypes
 import platform
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import psutil
 import torch
@@ -25,12 +27,22 @@ def precision_for(config: TrainConfig, device: torch.device) -> str:
     return "int16" if features.get("avx2") else "fp32"
 
 
-def keep_freed_memory() -> None:
+@contextmanager
+def keeping_freed_memory() -> Iterator[None]:
     """Stop glibc from handing each step's buffers back to the system, to fault them in again."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3  # from malloc.h
-        ctypes.CDLL(None).mallopt(mmap_threshold, 2**28)
-        ctypes.CDLL(None).mallopt(trim_threshold, 2**29)
+    if platform.libc_ver()[0] != "glibc":
+        yield
+        return
+    libc, trim_threshold, mmap_threshold = ctypes.CDLL(None), -1, -3  # from malloc.h
+    libc.mallopt(mmap_threshold, 2**28)
+    libc.mallopt(trim_threshold, 2**29)
+    try:
+        yield
+    finally:
+        # glibc cannot go back to adapting these, so they get the most that it would adapt them to.
+        libc.mallopt(mmap_threshold, 2**25)
+        libc.mallopt(trim_threshold, 2**26)
+        libc.malloc_trim(0)
 
 
 class Threads:

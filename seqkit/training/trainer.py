@@ -65,13 +65,16 @@ class Trainer:
         self, train: Dataset, valid: Dataset | None = None, beat_start: bool = False
     ) -> History:
         """Train. With `beat_start`, the starting weights are kept unless an epoch does better."""
-        hardware.keep_freed_memory()
         torch.manual_seed(self.config.seed + ranks.rank())
         self._resume()
         history = self.history
         self._began = time.monotonic() - history.seconds
         self._saved = time.monotonic()
-        with hardware.Threads(self.config) as threads, StopRequest() as stop:
+        with (
+            hardware.keeping_freed_memory(),
+            hardware.Threads(self.config) as threads,
+            StopRequest() as stop,
+        ):
             if beat_start and valid and not history.epochs:
                 self._validate(valid)
             while not history.stopped:
