@@ -1,6 +1,5 @@
 """A network as an ONNX graph, for any batch size and length."""
 
-import copy
 import io
 import warnings
 from collections.abc import Sequence
@@ -52,7 +51,7 @@ def export_onnx(network: Network, inputs: Named, lengths: Array | None, stateful
         flat = _Flat(network, list(given), stateful).eval()
         results = list(flat.by_name(*given.values()))
         torch.onnx.export(
-            _with_scripts(flat, given),
+            flat,
             tuple(given.values()),
             file,  # type: ignore[arg-type]
             dynamo=False,
@@ -65,18 +64,6 @@ def export_onnx(network: Network, inputs: Named, lengths: Array | None, stateful
     if lengths is not None and isinstance(network.backbone, Recurrent):
         _stop_at_lengths(model.graph)
     return bytes(model.SerializeToString())
-
-
-def _with_scripts(flat: nn.Module, example: dict[str, Tensor]) -> nn.Module:
-    """Each module that sets `needs_script` is compiled, loops and all. The rest is traced."""
-    names = [name for name, module in flat.named_modules() if hasattr(module, "needs_script")]
-    if not names:
-        return flat
-    flat = copy.deepcopy(flat)
-    for name in names:
-        flat.set_submodule(name, torch.jit.script(flat.get_submodule(name)))
-    traced: nn.Module = torch.jit.trace(flat, tuple(example.values()), check_trace=False)
-    return traced
 
 
 def _stop_at_lengths(graph: onnx.GraphProto) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import linear
 
 from seqkit.models.backbones import build_backbone
 from seqkit.models.dropout import Dropout, dropout
@@ -51,16 +52,17 @@ class AligningDecoder(Head):
         )
         if previous is not None:
             return self._forced(keys, values, moves, previous.long())
+        learnt = self.steps.embedding.weight, [*self.backbone.parameters()], self.steps.layers
         with torch.no_grad():
-            logprobs, symbols, attention = self.steps(
-                keys, values, moves, limits[:, 0].long(), self.backbone.rnn._flat_weights
+            logprobs, symbols, attention = _search(
+                keys, values, moves, limits[:, 0].long(), *learnt
             )
         return {"output": logprobs, "symbols": symbols, "attention": attention}
 
     def _forced(self, keys: Tensor, values: Tensor, moves: Tensor, previous: Tensor) -> Tensor:
         written = self.backbone(self.dropout(self.steps.embedding(previous.T)))[0].transpose(0, 1)
-        pull, emissions = self.steps.scores(
-            dropout(written, self.dropout.p, self.training), keys, values
+        pull, emissions = _scores(
+            dropout(written, self.dropout.p, self.training), keys, values, self.steps.layers
         )
         with torch.autocast(keys.device.type, enabled=False):
             following = previous.roll(-1, 1)[:, :, None, None].expand(-1, -1, keys.shape[1], 1)
@@ -69,79 +71,94 @@ class AligningDecoder(Head):
             position[:, :, 0] = 1  # the start token
             attention = []
             for step_pull, step_fit in zip(pull.split(1, 1), fits.split(1, 1), strict=True):
-                attention.append(self.steps.advance(position, step_pull, moves))
+                attention.append(_advance(position, step_pull, moves))
                 position = attention[-1] * step_fit
-            return self.steps.mix(torch.cat(attention, 1), emissions)
+            return _mix(torch.cat(attention, 1), emissions)
 
 
 class _Steps(nn.Module):
-    """The arithmetic that training and search share."""
-
-    needs_script = True  # a trace would unroll its loop
+    """The weights that training and search share."""
 
     def __init__(self, symbols: int, hidden: int, embedding: int) -> None:
         super().__init__()
         self.embedding = nn.Embedding(symbols, embedding)
         self.query, self.context = nn.Linear(hidden, _JOINT), nn.Linear(hidden, _JOINT)
         self.emit = nn.Linear(_JOINT, symbols)
-        self.end = 2  # also the start. Before it stand padding and the unknown symbol.
 
-    def scores(self, written: Tensor, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
-        """How much each position draws the attention [B, T, S], and its symbols' probabilities."""
-        pull = (self.query(written) @ keys.transpose(1, 2) * 0.1).float().clamp(-15, 15).exp()
-        joint = torch.relu(self.context(written)[:, :, None] + values[:, None])
-        return pull, torch.softmax(self.emit(joint).float(), 3)
+    @property
+    def layers(self) -> list[Tensor]:
+        """As plain tensors, which are all that a trace can hand to a scripted function."""
+        return [*self.query.parameters(), *self.context.parameters(), *self.emit.parameters()]
 
-    def advance(self, position: Tensor, pull: Tensor, moves: Tensor) -> Tensor:
-        """From weights on the last position [B, K, S] to the probabilities of the next."""
-        leaving = position / position.sum(2, keepdim=True) / (pull @ moves.transpose(1, 2))
-        return (leaving @ moves) * pull
 
-    def mix(self, attention: Tensor, emissions: Tensor) -> Tensor:
-        return ((attention[:, :, :, None] * emissions).sum(2) + 1e-12).log()
+def _scores(
+    written: Tensor, keys: Tensor, values: Tensor, layers: list[Tensor]
+) -> tuple[Tensor, Tensor]:
+    """How much each position draws the attention [B, T, S], and its symbols' probabilities."""
+    query, context = linear(written, layers[0], layers[1]), linear(written, layers[2], layers[3])
+    pull = (query @ keys.transpose(1, 2) * 0.1).float().clamp(-15, 15).exp()
+    joint = torch.relu(context[:, :, None] + values[:, None])
+    return pull, torch.softmax(linear(joint, layers[4], layers[5]).float(), 3)
 
-    def forward(
-        self, keys: Tensor, values: Tensor, moves: Tensor, limits: Tensor, lstm: list[Tensor]
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """The beams' log-probabilities [B, K], symbols [B, K, T] and attention [B, K, T, S].
 
-        `limits` [B, 2] holds each row's most symbols, and the number of beams.
-        """
-        batch, beams, size = keys.shape[0], int(limits[0, 1]), self.emit.out_features
-        ids, rows = (
-            torch.arange(size, device=keys.device),
-            torch.arange(batch, device=keys.device)[:, None],
+def _advance(position: Tensor, pull: Tensor, moves: Tensor) -> Tensor:
+    """From weights on the last position [B, K, S] to the probabilities of the next."""
+    leaving = position / position.sum(2, keepdim=True) / (pull @ moves.transpose(1, 2))
+    return (leaving @ moves) * pull
+
+
+def _mix(attention: Tensor, emissions: Tensor) -> Tensor:
+    return ((attention[:, :, :, None] * emissions).sum(2) + 1e-12).log()
+
+
+@torch.jit.script_if_tracing  # a trace would unroll its loop
+def _search(
+    keys: Tensor,
+    values: Tensor,
+    moves: Tensor,
+    limits: Tensor,
+    embedding: Tensor,
+    lstm: list[Tensor],
+    layers: list[Tensor],
+) -> tuple[Tensor, Tensor, Tensor]:
+    """The beams' log-probabilities [B, K], symbols [B, K, T] and attention [B, K, T, S].
+
+    `limits` [B, 2] holds each row's most symbols, and the number of beams.
+    """
+    end = 2  # also the start. Before it stand padding and the unknown symbol.
+    batch, beams, size = keys.shape[0], int(limits[0, 1]), embedding.shape[0]
+    ids, rows = (
+        torch.arange(size, device=keys.device),
+        torch.arange(batch, device=keys.device)[:, None],
+    )
+    zeros = torch.zeros([batch, beams, 1], device=keys.device)
+    totals = zeros[:, :, 0] - 1e9 * (torch.arange(beams, device=keys.device) > 0).float()
+    position = zeros + (torch.arange(keys.shape[1], device=keys.device) == 0).float()
+    hidden = cell = zeros.expand([batch, beams, lstm[1].shape[1]])
+    symbols, attention = zeros.long() + end, position[:, :, None]
+    ended, step = zeros > 0, 0
+    while bool((ended.long() == 0).long().sum() > 0):
+        # One step of torch.nn.LSTM. ONNX's own operator would rearrange the weights each time.
+        gates = (
+            embedding[symbols[:, :, -1]] @ lstm[0].t() + hidden @ lstm[1].t() + (lstm[2] + lstm[3])
         )
-        zeros = torch.zeros([batch, beams, 1], device=keys.device)
-        totals = zeros[:, :, 0] - 1e9 * (torch.arange(beams, device=keys.device) > 0).float()
-        position = zeros + (torch.arange(keys.shape[1], device=keys.device) == 0).float()
-        hidden = cell = zeros.expand([batch, beams, self.query.in_features])
-        symbols, attention = zeros.long() + self.end, position[:, :, None]
-        ended, step = zeros > 0, 0
-        while bool((ended.long() == 0).long().sum() > 0):
-            # One step of torch.nn.LSTM. ONNX's own operator would rearrange the weights each time.
-            gates = (
-                self.embedding(symbols[:, :, -1]) @ lstm[0].t()
-                + hidden @ lstm[1].t()
-                + (lstm[2] + lstm[3])
-            )
-            input_gate, forget_gate, candidate, output_gate = gates.chunk(4, 2)
-            cell = forget_gate.sigmoid() * cell + input_gate.sigmoid() * candidate.tanh()
-            hidden = output_gate.sigmoid() * cell.tanh()
-            pull, emissions = self.scores(hidden, keys, values)
-            position = self.advance(position, pull, moves)
-            # A beam that has ended repeats its end for free. One at its limit can only end.
-            must_end = ended | (limits[:, 0] <= step)[:, None, None]
-            barred = (ids < self.end) | (must_end & (ids != self.end))
-            logs = self.mix(position, emissions) * (~ended).float() - 1e9 * barred.float()
-            totals, best = (totals[:, :, None] + logs).flatten(1).topk(beams, 1)
-            parent, symbol = torch.div(best, size, rounding_mode="trunc"), best % size
-            hidden, cell = hidden[rows, parent], cell[rows, parent]
-            position = position[rows, parent] * (
-                emissions.transpose(2, 3)[rows, parent, symbol] + 1e-12
-            )
-            position = position / position.sum(2, keepdim=True)
-            symbols = torch.cat([symbols[rows, parent], symbol[:, :, None]], 2)
-            attention = torch.cat([attention[rows, parent], position[:, :, None]], 2)
-            ended, step = symbol[:, :, None] == self.end, step + 1
-        return totals, symbols[:, :, 1:], attention[:, :, 1:]
+        input_gate, forget_gate, candidate, output_gate = gates.chunk(4, 2)
+        cell = forget_gate.sigmoid() * cell + input_gate.sigmoid() * candidate.tanh()
+        hidden = output_gate.sigmoid() * cell.tanh()
+        pull, emissions = _scores(hidden, keys, values, layers)
+        position = _advance(position, pull, moves)
+        # A beam that has ended repeats its end for free. One at its limit can only end.
+        must_end = ended | (limits[:, 0] <= step)[:, None, None]
+        barred = (ids < end) | (must_end & (ids != end))
+        logs = _mix(position, emissions) * (~ended).float() - 1e9 * barred.float()
+        totals, best = (totals[:, :, None] + logs).flatten(1).topk(beams, 1)
+        parent, symbol = torch.div(best, size, rounding_mode="trunc"), best % size
+        hidden, cell = hidden[rows, parent], cell[rows, parent]
+        position = position[rows, parent] * (
+            emissions.transpose(2, 3)[rows, parent, symbol] + 1e-12
+        )
+        position = position / position.sum(2, keepdim=True)
+        symbols = torch.cat([symbols[rows, parent], symbol[:, :, None]], 2)
+        attention = torch.cat([attention[rows, parent], position[:, :, None]], 2)
+        ended, step = symbol[:, :, None] == end, step + 1
+    return totals, symbols[:, :, 1:], attention[:, :, 1:]
