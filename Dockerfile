@@ -1,5 +1,5 @@
 # Serves one model, without torch. See docs/shipping.md.
-FROM python:3.11-slim
+FROM python:3.14-slim
 
 COPY requirements-predict.txt .
 RUN pip install --no-cache-dir --no-compile -r requirements-predict.txt

@@ -1,12 +1,12 @@
 """The array type that the numpy side of seqkit passes around, and the maths it shares."""
 
 from collections.abc import Iterable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
+type Array = NDArray[Any]
 
 
 def log_softmax(scores: Array) -> Array:

@@ -34,7 +34,7 @@ class SeqkitError(ValueError):
     """Something the user can put right. The message says what, and needs no traceback."""
 
     @classmethod
-    def missing_extra(cls, feature: str, extra: str) -> "SeqkitError":
+    def missing_extra(cls, feature: str, extra: str) -> SeqkitError:
         return cls(f'{feature} needs an extra. In a clone of seqkit, run: pip install ".[{extra}]"')
 
     @classmethod

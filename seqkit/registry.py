@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from seqkit.errors import SeqkitError, did_you_mean, log
 
@@ -16,12 +16,8 @@ if TYPE_CHECKING:
     from seqkit.contract.task import Task
     from seqkit.models.backbones import Backbone
 
-T = TypeVar("T")
-TaskClass = TypeVar("TaskClass", bound="type[Task[Any]]")
-BackboneFactory = TypeVar("BackboneFactory", bound="Callable[..., Backbone]")
 
-
-class Registry(Generic[T]):
+class Registry[T]:
     """Things of one kind. An entry point is imported only when its name is asked for."""
 
     def __init__(self, kind: str) -> None:
@@ -29,7 +25,7 @@ class Registry(Generic[T]):
         self.loaded: dict[str, T] = {}
 
     @cached_property
-    def entry_points(self) -> dict[str, "EntryPoint"]:
+    def entry_points(self) -> dict[str, EntryPoint]:
         from importlib.metadata import entry_points
 
         points = sorted(entry_points(group=f"seqkit.{self.kind}s"), key=_is_built_in)
@@ -81,24 +77,24 @@ class Registry(Generic[T]):
         return f"pass --plugin {module}" if file else f"run the code that registers {name!r}"
 
 
-TASKS: "Registry[type[Task[Any]]]" = Registry("task")
-BACKBONES: "Registry[Callable[..., Backbone]]" = Registry("backbone")
+TASKS: Registry[type[Task[Any]]] = Registry("task")
+BACKBONES: Registry[Callable[..., Backbone]] = Registry("backbone")
 
 
-def register_task(name: str) -> Callable[[TaskClass], TaskClass]:
+def register_task[T: type[Task[Any]]](name: str) -> Callable[[T], T]:
     """Make a `Task` subclass available as `task: NAME`."""
 
-    def register(task: TaskClass) -> TaskClass:
+    def register(task: T) -> T:
         TASKS.add(name, task)
         return task
 
     return register
 
 
-def register_backbone(name: str) -> Callable[[BackboneFactory], BackboneFactory]:
+def register_backbone[F: Callable[..., Backbone]](name: str) -> Callable[[F], F]:
     """Make a `Backbone`, built from `(input_size, config)`, available as `model.cell: NAME`."""
 
-    def register(factory: BackboneFactory) -> BackboneFactory:
+    def register(factory: F) -> F:
         BACKBONES.add(name, factory)
         return factory
 
@@ -126,7 +122,7 @@ def load_plugin(file_or_module: str | Path) -> None:
     _import_plugin(str(path), lambda: importlib.import_module(path.stem))
 
 
-def _is_built_in(point: "EntryPoint") -> bool:
+def _is_built_in(point: EntryPoint) -> bool:
     return point.module.startswith("seqkit.")
 
 

@@ -246,6 +246,21 @@ def test_a_custom_backbone_trains_exports_and_is_not_needed_afterwards():
     )
 
 
+def test_a_plugins_annotations_may_name_what_only_a_type_checker_imports():
+    source = """
+from typing import TYPE_CHECKING
+import seqkit
+if TYPE_CHECKING:
+    from seqkit import Backbone, ModelConfig
+
+@seqkit.register_backbone("annotated")
+def annotated(input_size: int, config: ModelConfig, hidden: int = 3) -> Backbone:
+    return seqkit.build_backbone(input_size, hidden=hidden)
+"""
+    seqkit.load_plugin(write("annotated.py", source))
+    assert seqkit.build_backbone(4, cell="annotated", backbone={"hidden": 5}).output_size == 5
+
+
 def test_the_tour_of_the_core():
     printed = subprocess.check_output([sys.executable, EXAMPLES / "core_tour.py"], text=True)
     assert "steps x batch x vocab: (5, 2, 12)" in printed

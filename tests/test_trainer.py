@@ -1,7 +1,9 @@
 import copy
 import math
+import platform
 
 import numpy as np
+import psutil
 import pytest
 import torch
 from support import LABELLED, POEM, train, weights
@@ -160,3 +162,12 @@ def test_a_model_too_large_for_memory_is_refused_and_leaves_no_folder(tmp_path):
 def test_another_optimizer_alone_still_learns(optimizer):
     metrics = train("lm", POEM, optimizer=optimizer, epochs=8).metrics
     assert metrics["test"]["loss"] < metrics["baselines"]["unigram"]["loss"] / 3
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc is told to keep memory")
+def test_memory_goes_back_to_the_system_once_training_has_ended():
+    Trainer(network(), config()).fit(Stream(IDS))
+    large = np.ones(200 * 2**20, np.uint8)
+    held = psutil.Process().memory_info().rss
+    del large
+    assert held - psutil.Process().memory_info().rss > 100 * 2**20

@@ -49,6 +49,6 @@ def _runs() -> Iterator[dict[str, Any]]:
                 valid = jsonlib.loads((folder / "metrics.json").read_bytes())["valid"]
                 figures = [f"{key} {x:.4f}" for key, x in valid.items() if isinstance(x, float)]
                 about = f"valid: {', '.join(figures[:3])}"
-        except (OSError, ValueError, KeyError):
+        except OSError, ValueError, KeyError:
             about = "damaged"
         yield {"name": str(folder), "about": about}

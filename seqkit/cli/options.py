@@ -64,7 +64,7 @@ def open_model(
     task: str | None,
     reading: list[str] | None = None,
     device: str | None = None,
-) -> "Model":
+) -> Model:
     from seqkit.inference.model import load
 
     return load(find_model(folder, task), device, reading or ())

@@ -46,7 +46,7 @@ def tell(text: str) -> None:
     print(printable(text), file=sys.stderr)
 
 
-def show_table(table: "Table") -> None:
+def show_table(table: Table) -> None:
     import rich.box
     import rich.table
     from rich.console import Console

@@ -78,7 +78,7 @@ def _show_classes(metrics: dict[str, Any]) -> None:
         show_table(Table("", ["weakest classes", "precision", "recall", "F1", "examples"], rows))
 
 
-def _next_command(model: "Model", suggestion: list[str]) -> str:
+def _next_command(model: Model, suggestion: list[str]) -> str:
     command, *rest = suggestion
     named = model.folder.parent.parent == RUNS
     which = ["--task", model.folder.parent.name] if named else ["--model", str(model.folder)]

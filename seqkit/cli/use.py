@@ -65,7 +65,7 @@ def predict(
         predicting.plot(opened, input or Path((texts or [""])[0]), plot, **options)
         log.info(f"Plot: {plot}")
 
-    def answer(inputs: Any) -> "list[Result]":
+    def answer(inputs: Any) -> list[Result]:
         return opened.predict(inputs, **options)
 
     _answer(opened, answer, opened.task.describe, texts, input, output, json)
@@ -87,7 +87,7 @@ def score(
     opened = shared.open_model(model, task, set, device)
     opened.score([])  # a model that cannot score says so before any input is read
 
-    def describe(result: "Result") -> str:
+    def describe(result: Result) -> str:
         unknown = f"  (unknown: {some(result['unknown'])})" if "unknown" in result else ""
         lines = [
             f"{result['logprob']:9.3f}  {result['tokens']:4} tokens  {result['input']}{unknown}"
@@ -180,9 +180,9 @@ def _given(**options: Any) -> dict[str, Any]:
 
 
 def _answer(
-    model: "Model",
-    answer: "Callable[[Any], list[Result]]",
-    describe: "Callable[[Result], str]",
+    model: Model,
+    answer: Callable[[Any], list[Result]],
+    describe: Callable[[Result], str],
     texts: list[str] | None,
     input: Path | None,
     output: Path | None,

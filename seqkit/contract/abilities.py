@@ -68,7 +68,7 @@ class LiveStream(Protocol):
 
     def update(self, observation: Any) -> list[Result]: ...
 
-    def taking_over(self, other: Any) -> "LiveStream":
+    def taking_over(self, other: Any) -> LiveStream:
         """Warm up on the recent rows of a stream that another version of the model ran."""
 
 

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+from annotationlib import Format
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -212,5 +213,6 @@ def by_name(metrics: Mapping[str, Metrics]) -> Metrics:
 @functools.cache
 def keywords(function: Any, after: int) -> frozenset[str]:
     """The names of a function's later parameters, with `**` if it takes any other."""
-    parameters = list(inspect.signature(function).parameters.values())[after:]
+    signature = inspect.signature(function, annotation_format=Format.FORWARDREF)
+    parameters = list(signature.parameters.values())[after:]
     return frozenset("**" if each.kind is each.VAR_KEYWORD else each.name for each in parameters)

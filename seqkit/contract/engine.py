@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -11,8 +11,6 @@ from seqkit.data.batch import INPUTS, OUTPUT, Named
 from seqkit.data.examples import Ragged
 
 State = tuple[Array, ...]  # each [any, batch, any]
-T = TypeVar("T")
-R = TypeVar("R")
 
 HIDDEN = "hidden"  # the backbone's outputs [batch, steps, size], beside those of the heads
 UNBLENDED = "unblended"  # [batch, members, ...], from a network that blends its members itself
@@ -35,7 +33,7 @@ class Engine(ABC):
         (output,), state = self.run(named, [OUTPUT], lengths, state)
         return output, state
 
-    def map(self, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    def map[T, R](self, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
         """Apply a function that calls this engine, on as many cores as the engine can use."""
         return [function(item) for item in items]
 

@@ -27,7 +27,7 @@ class Ensemble:
         loss: Callable[[Array], float],
         stiffness: float,
         average: bool = False,
-    ) -> "Ensemble":
+    ) -> Ensemble:
         """The weights that give the blend its least `loss`. For an `average`, they add up to 1.
 
         `stiffness` holds them near these weights, which a few validation rows should not overrule.
@@ -52,12 +52,12 @@ class Ensemble:
                     best, least = np.maximum(best + step * move, 0), tried
         return Ensemble(dict(zip(self.weights, best.round(6).tolist(), strict=True)))
 
-    def alone(self) -> Iterator[tuple[str, "Ensemble"]]:
+    def alone(self) -> Iterator[tuple[str, Ensemble]]:
         """Each member, as an ensemble in which it has all the weight."""
         for name in self.weights:
             yield name, Ensemble({other: float(other == name) for other in self.weights})
 
-    def report(self, score: Callable[["Ensemble"], Mapping[str, Any]]) -> dict[str, Any]:
+    def report(self, score: Callable[[Ensemble], Mapping[str, Any]]) -> dict[str, Any]:
         """Each member's weight, and its metrics on its own."""
         return {
             name: {"weight": self.weights[name], **score(member)} for name, member in self.alone()

@@ -64,11 +64,11 @@ class Encoder(ABC):
         """Settings that suit these inputs."""
         return {}
 
-    def members(self, target: "Target") -> dict[str, MemberSpec]:
+    def members(self, target: Target) -> dict[str, MemberSpec]:
         """The classical methods that suit these inputs and this target."""
         return {}
 
-    def recurrent_weight(self, target: "Target") -> float:
+    def recurrent_weight(self, target: Target) -> float:
         """The network's weight beside those members, until validation data finds a better one."""
         return 1.0
 

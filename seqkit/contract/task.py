@@ -3,10 +3,11 @@
 import functools
 import operator
 from abc import ABC, abstractmethod
+from annotationlib import Format
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, TypeVar, get_type_hints
+from typing import Any, get_type_hints
 
 import numpy as np
 
@@ -26,8 +27,6 @@ from seqkit.data.texts import Chunk, read_texts
 from seqkit.errors import SeqkitError
 from seqkit.jsontext import as_json
 
-Data = TypeVar("Data", bound=Sized)  # `Labelled`, or whatever form the task likes
-
 
 @dataclass(frozen=True)
 class Refit:
@@ -44,7 +43,7 @@ class _Anything:
         return True
 
 
-class Task(ABC, Generic[Data]):
+class Task[Data: Sized](ABC):
     """Write `read`, `encoder` and `targets`. All else is made from those, and can be overridden.
 
     To add settings, annotate `config` with a subclass of `Config`. The first line of a task's
@@ -61,7 +60,7 @@ class Task(ABC, Generic[Data]):
 
     @classmethod
     def config_class(cls) -> type[Config]:
-        annotated: type[Config] = get_type_hints(cls)["config"]
+        annotated: type[Config] = get_type_hints(cls, format=Format.FORWARDREF)["config"]
         return annotated
 
     @classmethod

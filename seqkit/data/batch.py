@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from seqkit.arrays import Array
 from seqkit.config import TrainConfig
 from seqkit.errors import SeqkitError
 
-Named: TypeAlias = dict[str, Array]
+type Named = dict[str, Array]
 
 IGNORE = -100
 INPUTS, OUTPUT = "inputs", "output"  # the names of the main input, and of an only head
@@ -51,7 +51,7 @@ class Batch:
             for targets in self.named_targets.values()
         )
 
-    def share(self, index: int, count: int) -> "Batch":
+    def share(self, index: int, count: int) -> Batch:
         """One of `count` shares of the rows. With too few rows, one that is not scored."""
         if count == 1:
             return self

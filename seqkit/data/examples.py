@@ -22,11 +22,11 @@ class Ragged:
         self.starts = lengths.cumsum() - lengths
 
     @classmethod
-    def of(cls, sequences: Sequence[Array]) -> "Ragged":
+    def of(cls, sequences: Sequence[Array]) -> Ragged:
         return cls(np.concatenate(sequences), np.array([len(s) for s in sequences]))
 
     @classmethod
-    def joined(cls, parts: Sequence["Ragged"]) -> "Ragged":
+    def joined(cls, parts: Sequence[Ragged]) -> Ragged:
         values, lengths = zip(*((part.values, part.lengths) for part in parts), strict=True)
         return cls(np.concatenate(values), np.concatenate(lengths))
 

@@ -12,12 +12,12 @@ import zlib
 from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from seqkit import limits
 from seqkit.errors import SeqkitError, log
 
-Source: TypeAlias = Any  # a Path, or lists, arrays or a data frame
+type Source = Any  # a Path, or lists, arrays or a data frame
 
 STDIN = Path("-")
 TABLE_FORMATS = {".csv", ".tsv", ".xlsx", ".jsonl", ".ndjson", ".parquet"}
@@ -114,7 +114,7 @@ def read_json_lines(path: Path, encoding: str) -> Iterator[tuple[int, dict[str, 
             continue
         try:
             record = json.loads(text)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             record = None
         if not isinstance(record, dict):
             raise SeqkitError(f"{path}, line {line}: each line must be one JSON object")

@@ -35,17 +35,17 @@ class Labelled:
     names: list[Any] | None = None  # what the user's file calls each input
     layout: Settings = field(default_factory=dict)
     label_type: str = "str"  # of labels that came as Python objects: int, float or bool
-    test: "Labelled | None" = None  # a test set in the same file
+    test: Labelled | None = None  # a test set in the same file
 
     def __len__(self) -> int:
         return len(self.inputs)
 
-    def take(self, rows: Iterable[int]) -> "Labelled":
+    def take(self, rows: Iterable[int]) -> Labelled:
         rows = rows.tolist() if isinstance(rows, np.ndarray) else list(rows)
         lists = {name: [column[i] for i in rows] for name, column in self._lists().items()}
         return replace(self, **lists, test=None)  # type: ignore[arg-type]
 
-    def __add__(self, other: "Labelled") -> "Labelled":
+    def __add__(self, other: Labelled) -> Labelled:
         return replace(
             self,
             inputs=self.inputs + other.inputs,
@@ -190,7 +190,7 @@ def read_pairs(source: Source, options: FileOptions, several: bool = False) -> L
 
 
 def labelled_rows(
-    table: "Table",
+    table: Table,
     text: list[int],
     label: int,
     options: FileOptions,
@@ -233,7 +233,7 @@ def labelled_rows(
     return data
 
 
-def joined_text(frame: "pl.DataFrame", columns: Sequence[int]) -> "pl.Series":
+def joined_text(frame: pl.DataFrame, columns: Sequence[int]) -> pl.Series:
     from seqkit.data.tables.table import texts
 
     first, *others = (texts(frame[str(column)]) for column in columns)

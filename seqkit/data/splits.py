@@ -25,7 +25,7 @@ class Split:
     most_held_out: float = math.inf  # in each of the two smaller parts
 
     @classmethod
-    def from_config(cls, config: DataConfig, given: Iterable[str] = ()) -> "Split":
+    def from_config(cls, config: DataConfig, given: Iterable[str] = ()) -> Split:
         """A part that is `given` as data of its own hands its amount to training."""
         amounts = dict(zip(PARTS, config.split or config.SHARES, strict=True))
         if not amounts["valid"] and "valid" not in given:

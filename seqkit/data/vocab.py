@@ -34,10 +34,10 @@ class Vocab:
     @classmethod
     def build(
         cls, sequences: Iterable[Sequence[str]], min_count: int = 1, specials: Iterable[str] = ()
-    ) -> "Vocab":
+    ) -> Vocab:
         return cls(specials=specials).extended(count_tokens(sequences), min_count)
 
-    def extended(self, counts: Mapping[str, int], min_count: int = 1) -> "Vocab":
+    def extended(self, counts: Mapping[str, int], min_count: int = 1) -> Vocab:
         """A vocab that keeps every id, and adds the new tokens, the most frequent first."""
         frequent = [token for token, count in counts.items() if count >= min_count]
         frequent.sort(key=lambda token: (-counts[token], token))

@@ -27,7 +27,7 @@ class Pretrained:
         self._held = 0
 
     @classmethod
-    def fetch(cls, name: str | Path) -> "Pretrained":
+    def fetch(cls, name: str | Path) -> Pretrained:
         """From a folder, or else from the Hugging Face hub."""
         folder, revision = Path(name), None
         if not folder.is_dir():
@@ -50,7 +50,7 @@ class Pretrained:
         return encoder
 
     @classmethod
-    def restore(cls, state: Mapping[str, Any]) -> "Pretrained":
+    def restore(cls, state: Mapping[str, Any]) -> Pretrained:
         return cls(
             state["pretrained"],
             state["pretrained_graph"].tobytes(),

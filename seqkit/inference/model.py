@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -33,7 +33,6 @@ from seqkit.store.run import Run
 if TYPE_CHECKING:
     from seqkit.models.network import Network
 
-T = TypeVar("T")
 
 # What training was told about its own file need not hold for the next. It is only a first guess.
 _OF_ONE_FILE = dict.fromkeys(["separator", "header", "decimal", "time_format", "sheet"]) | {
@@ -43,7 +42,7 @@ _OF_ONE_FILE = dict.fromkeys(["separator", "header", "decimal", "time_format", "
 
 def load(
     folder: str | os.PathLike[str], device: str | None = None, reading: Overrides = ()
-) -> "Model":
+) -> Model:
     """Open a run folder, a `.seqkit` file, or the newest finished run under `runs/NAME`.
 
     The model runs on ONNX Runtime; with a `device`, such as "cuda" or "cpu", on torch.
@@ -87,7 +86,7 @@ class Model:
             return OnnxEngine(self.saved.graph)
         return self._torch_engine
 
-    def network(self) -> "Network":
+    def network(self) -> Network:
         """The torch module, with its trained weights, in evaluation mode."""
         SeqkitError.unless_installed("torch", "this")
         import torch
@@ -177,7 +176,7 @@ class Model:
             log.warning(note)
         return examples, {"note": note} if learnt else {}
 
-    def able(self, ability: type[T]) -> T:
+    def able[T](self, ability: type[T]) -> T:
         """The task, if it has this ability."""
         if not isinstance(self.task, ability):
             raise SeqkitError(f"a {self.config.task} model cannot do that; use predict")

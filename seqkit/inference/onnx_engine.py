@@ -1,7 +1,6 @@
 """A network run by ONNX Runtime."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 import numpy as np
 
@@ -10,9 +9,6 @@ from seqkit.contract.engine import Engine, State
 from seqkit.cores import usable_cores
 from seqkit.data.batch import INPUTS, Named
 from seqkit.ort import open_session
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _TYPES: dict[str, type] = {
     "tensor(int32)": np.int32,
@@ -51,7 +47,7 @@ class OnnxEngine(Engine):
         found = self._session.run([*outputs, *self._next_state], feed)
         return found[: len(outputs)], tuple(found[len(outputs) :])
 
-    def map(self, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    def map[T, R](self, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
         if len(items) < 2:
             return super().map(function, items)
         from concurrent.futures import ThreadPoolExecutor

@@ -88,9 +88,9 @@ def _has_offset(time: str) -> bool:
 class Results(list[Result]):
     """A list that shows itself in a notebook, as a table and any plots of the task."""
 
-    _asked: "tuple[Model, Any, Mapping[str, Any]] | None" = None
+    _asked: tuple[Model, Any, Mapping[str, Any]] | None = None
 
-    def of(self, model: "Model", inputs: Any, options: Mapping[str, Any]) -> Self:
+    def of(self, model: Model, inputs: Any, options: Mapping[str, Any]) -> Self:
         self._asked = model, inputs, options
         return self
 

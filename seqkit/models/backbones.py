@@ -3,6 +3,7 @@
 import functools
 import inspect
 import warnings
+from annotationlib import Format
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,7 +41,8 @@ def build_backbone(input_size: int, config: ModelConfig | None = None, **setting
     """The backbone that `config.cell` names. Without a config, `settings` make one."""
     config = config or ModelConfig(**settings)
     factory = BACKBONES.get(config.cell)
-    accepted = list(inspect.signature(factory).parameters)[2:]
+    signature = inspect.signature(factory, annotation_format=Format.FORWARDREF)
+    accepted = list(signature.parameters)[2:]
     for key in config.backbone.keys() - accepted:
         raise SeqkitError(f"model.backbone.{key}: unknown key; {did_you_mean(key, accepted)}")
     return factory(input_size, config, **config.backbone)
@@ -55,7 +57,7 @@ class Lookup(NamedTuple):
     def dense(self) -> Tensor:
         return nn.functional.embedding(self.ids, self.table)
 
-    def trimmed(self) -> "Tensor | Lookup":
+    def trimmed(self) -> Tensor | Lookup:
         """With only the rows in use, or as plain vectors where few of those come twice."""
         used, ids = map(torch.from_numpy, np.unique(self.ids.numpy(), return_inverse=True))
         if 2 * len(used) > ids.numel():

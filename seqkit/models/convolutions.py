@@ -84,7 +84,7 @@ class RandomConvolutions(Member):
             for _ in range(2)
             for dilation, count in zip(dilations.tolist(), counts.tolist(), strict=True)
         )
-        self.register_buffer("weight", torch.zeros(168 * (counts + 2).sum(), outputs))
+        self.register_buffer("weight", torch.zeros(168 * int((counts + 2).sum()), outputs))
         self.register_buffer("bias", torch.zeros(outputs))
 
     def forward(self, lengths: Tensor, *inputs: Tensor) -> Tensor:

@@ -35,7 +35,7 @@ class Network(nn.Module):
                 each.bidirectional = getattr(backbone, "directions", 1) > 1
 
     @classmethod
-    def build(cls, spec: NetworkSpec, config: ModelConfig) -> "Network":
+    def build(cls, spec: NetworkSpec, config: ModelConfig) -> Network:
         input = _build(spec.input)
         backbone = build_backbone(input.size, config)
         network = cls(
@@ -97,7 +97,7 @@ class Network(nn.Module):
                 scores = [found, *(each(lengths, *_reading(each, named)) for each in members)]
                 found = torch.stack(scores, 1)
                 if weights := self.blend_weights.get(name):
-                    first, *others = map(torch.mul, scores, weights)
+                    first, *others = map(torch.mul, scores, weights, strict=True)
                     found = {name: sum(others, first), UNBLENDED: found}
             results |= found if isinstance(found, dict) else {name: found}
         state = (*state, *kept)

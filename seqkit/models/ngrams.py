@@ -194,9 +194,7 @@ class _SparseRows(NamedTuple):
     values: Tensor
 
     @classmethod
-    def of(
-        cls, rows: Array, columns: Array, values: Array, height: int, width: int
-    ) -> "_SparseRows":
+    def of(cls, rows: Array, columns: Array, values: Array, height: int, width: int) -> _SparseRows:
         places, which = torch.from_numpy(rows * width + columns).unique(return_inverse=True)
         sums = torch.bincount(which, torch.from_numpy(values), len(places)).float()
         return cls(places % width, torch.searchsorted(places, torch.arange(height) * width), sums)

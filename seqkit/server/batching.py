@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from seqkit.contract.parts import Result
 from seqkit.contract.task import check_options
@@ -15,7 +15,6 @@ from seqkit.errors import SeqkitError, collecting_notices
 from seqkit.inference.model import Model
 from seqkit.workflows.service import Busy, Service
 
-T = TypeVar("T")
 Reply = dict[str, Any]
 Gone = Callable[[], Awaitable[bool]]  # whether the client has gone
 
@@ -34,7 +33,7 @@ class _Request:
     inputs: list[Any]
     options: dict[str, Any]
     size: int
-    reply: "asyncio.Future[Reply]"
+    reply: asyncio.Future[Reply]
 
 
 class Workers:
@@ -62,7 +61,7 @@ class Workers:
         finally:
             self.queued -= 1
 
-    async def call(
+    async def call[T](
         self,
         function: Callable[[], T],
         size: int = 0,
@@ -131,7 +130,7 @@ def reply_of(model: Model, results: Any, notices: list[str] | None = None) -> Re
     )
 
 
-def _noticing(function: Callable[[], T]) -> tuple[T, list[str]]:
+def _noticing[T](function: Callable[[], T]) -> tuple[T, list[str]]:
     with collecting_notices() as notices:
         return function(), notices
 

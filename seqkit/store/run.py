@@ -79,7 +79,7 @@ class Run:
                 METRICS,
                 HISTORY,
             } <= {*self.names}
-        except (ValueError, KeyError, TypeError, AttributeError):
+        except ValueError, KeyError, TypeError, AttributeError:
             newer = whole = False
         if newer:
             raise SeqkitError(
@@ -117,7 +117,7 @@ class Run:
         arrays = safetensors.numpy.load(self.read(TASK_ARRAYS)) if TASK_ARRAYS in self.names else {}
         return {**self.json(TASK_STATE), **arrays}
 
-    def measured(self) -> "Run":
+    def measured(self) -> Run:
         """The model that the held-out rows measured, before it learnt them too."""
         earlier = {
             name.removeprefix(MEASURED): self.read(name)
@@ -172,5 +172,5 @@ def _unpacked(path: Path) -> Files:
                 f"{path}: unpacked bytes",
             )
             return {name: archive.read(name) for name in archive.namelist()}
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OSError, RuntimeError):
+    except zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OSError, RuntimeError:
         raise SeqkitError(f"{path}: it is cut off or altered, or no {ONE_FILE} file") from None

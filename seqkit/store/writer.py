@@ -68,7 +68,7 @@ class RunWriter:
         except Timeout:
             raise SeqkitError(f"{self.folder}: another process is training this run") from None
 
-    def __enter__(self) -> "RunWriter":
+    def __enter__(self) -> RunWriter:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -65,7 +65,7 @@ class Threads:
         self._cpus = process.cpu_affinity() if hasattr(process, "cpu_affinity") else everywhere
         self._last = self._sample()
 
-    def __enter__(self) -> "Threads":
+    def __enter__(self) -> Threads:
         self._before = torch.get_num_threads()
         torch.set_num_threads(self._most)
         return self

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import torch
 import torch.distributed as dist
@@ -14,8 +14,6 @@ from torch import Tensor, nn
 
 from seqkit.errors import SeqkitError
 from seqkit.models.devices import cuda_works
-
-T = TypeVar("T")
 
 
 def _joined() -> bool:
@@ -101,14 +99,14 @@ def any_rank(*flags: bool) -> list[bool]:
     return list(flags) if count() == 1 else total(torch.tensor(flags).int()).bool().tolist()
 
 
-def gather(value: T) -> list[T]:
+def gather[T](value: T) -> list[T]:
     values: list[Any] = [value] * count()
     if count() > 1:
         dist.all_gather_object(values, value)
     return values
 
 
-def from_first(value: T) -> T:
+def from_first[T](value: T) -> T:
     values = [value]
     if count() > 1:
         dist.broadcast_object_list(values)

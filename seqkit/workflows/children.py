@@ -15,7 +15,7 @@ from seqkit.registry import BACKBONES, TASKS
 
 def start(
     function: Callable[..., None], *arguments: Any, **environment: str
-) -> "subprocess.Popen[bytes]":
+) -> subprocess.Popen[bytes]:
     """Call the function in a new process, which ends when this one does. Its output is a pipe."""
     import cloudpickle  # unlike pickle, it carries a plugin that a script or notebook defined
 
@@ -35,7 +35,7 @@ def start(
     return child
 
 
-def stop(child: "subprocess.Popen[bytes]") -> None:
+def stop(child: subprocess.Popen[bytes]) -> None:
     child.kill()
     child.communicate()
 

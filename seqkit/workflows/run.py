@@ -28,7 +28,7 @@ def run(
     out: str | os.PathLike[str] | None = None,
     resume: bool = False,
     progress: bool = True,
-    observers: Sequence["Observer"] = (),
+    observers: Sequence[Observer] = (),
 ) -> Model:
     """Train a model, and open it.
 
@@ -47,7 +47,7 @@ def run_into_folder(
     out: str | os.PathLike[str] | None,
     resume: bool,
     progress: bool = True,
-    observers: Sequence["Observer"] = (),
+    observers: Sequence[Observer] = (),
 ) -> tuple[Path, Job | None]:
     """`run` without opening the result, which a rank on another host may not be able to see."""
     config = load_config(recipe, overrides, has_data="train" in given)

@@ -72,7 +72,7 @@ class Service:
         watcher.start()
         self._stack.callback(watcher.join)
 
-    def __enter__(self) -> "Service":
+    def __enter__(self) -> Service:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -83,7 +83,7 @@ def tune(
     study.set_user_attr("plan", plan)
     sign = -1 if best == "max" else 1
 
-    def ended() -> list["optuna.trial.FrozenTrial"]:
+    def ended() -> list[optuna.trial.FrozenTrial]:
         """The trials that count: not those that an interruption cut short."""
         return study.get_trials(states=(states.COMPLETE, states.PRUNED))
 
@@ -128,7 +128,7 @@ def tune(
     )
 
 
-def _draw(trial: "optuna.Trial", key: str, choices: list[Any] | tuple[float, float]) -> Any:
+def _draw(trial: optuna.Trial, key: str, choices: list[Any] | tuple[float, float]) -> Any:
     if isinstance(choices, list):
         return trial.suggest_categorical(key, choices)
     return trial.suggest_float(key, *choices, log=True)
@@ -137,7 +137,7 @@ def _draw(trial: "optuna.Trial", key: str, choices: list[Any] | tuple[float, flo
 class _Pruner(Observer):
     """Ends a trial whose validation loss trails the others' at the same share of their way."""
 
-    def __init__(self, trial: "optuna.Trial", config: Config) -> None:
+    def __init__(self, trial: optuna.Trial, config: Config) -> None:
         self._trial, self._epochs = trial, config.train.epochs
 
     def on_epoch(self, point: Point) -> None:

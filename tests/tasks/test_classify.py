@@ -34,7 +34,9 @@ def test_metrics_match_scikit_learn():
     assert found["confusion"]["counts"] == reference.confusion_matrix(truth, guess).tolist()
     by_class = np.array([list(row.values()) for row in found["per_class"].values()])
     assert (
-        pytest.approx(np.array(reference.precision_recall_fscore_support(truth, guess)))
+        pytest.approx(
+            np.array(reference.precision_recall_fscore_support(truth, guess, average=None))
+        )
         == by_class.T
     )
 

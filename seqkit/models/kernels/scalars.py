@@ -5,20 +5,19 @@ numba has no bfloat16, so such tensors arrive as int16 arrays. `read` and `write
 
 import contextlib
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
 from numba.extending import intrinsic, overload
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 Scalar = Any  # a float32 inside a kernel
 
 ZERO, HALF, ONE, TWO = (np.float32(x) for x in (0, 0.5, 1, 2))
 _OPTIONS: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy", "nogil": True}
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first use, and keep the machine code on disk where a folder is writable."""
     compiled = numba.njit(**_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):
@@ -26,7 +25,7 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """For use inside kernels."""
     return numba.extending.register_jitable(forceinline=True, **_OPTIONS)(function)
 

@@ -52,7 +52,9 @@ def _emit(context: Any, code: Any, signature: Any, arguments: Any) -> None:
             return context.make_array(kind)(context, code, value)
         return None if kind == numba.none else value
 
-    x, x_scales, rows, panel, scales, bias, left, out = map(unpacked, signature.args, arguments)
+    x, x_scales, rows, panel, scales, bias, left, out = map(
+        unpacked, signature.args, arguments, strict=True
+    )
 
     def at(array: Any, kind: Any, column: Any, row: Any = None, step: Any = None) -> Any:
         offset = code.mul(column, step or _INDEX(4))

@@ -26,7 +26,7 @@ def read_aloud(text: str) -> list[str]:
     tokens = []
     for i, run in enumerate(_HANZI.split(text)):
         if i % 2:
-            syllables = lazy_pinyin(run, errors=list)  # type: ignore[arg-type]
+            syllables = lazy_pinyin(run, errors=list)
             tokens += [
                 char + sound if sound.isascii() else ""
                 for char, sound in zip(run, syllables, strict=True)
@@ -57,7 +57,7 @@ class Lexicon:
         for id, token in enumerate(self.tokens[OTHER:], OTHER):
             self._by_syllable[token[1:]].append(id)
 
-    def extended(self, counts: Counter[str]) -> "Lexicon":
+    def extended(self, counts: Counter[str]) -> Lexicon:
         """With these tokens, commonest first, and then all readings of the everyday characters."""
         from pypinyin import Style, pinyin
 
@@ -135,5 +135,5 @@ class Lexicon:
         return {"tokens": self.tokens, "tones": self.tones.astype(np.uint8), "counts": self.counts}
 
     @classmethod
-    def restore(cls, state: Mapping[str, Any]) -> "Lexicon":
+    def restore(cls, state: Mapping[str, Any]) -> Lexicon:
         return cls(state["tokens"], state["tones"].tolist(), state["counts"].tolist())

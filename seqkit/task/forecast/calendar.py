@@ -156,5 +156,6 @@ def is_monthly(series: Sequence[Array]) -> bool:
         return False
     dates = (max(series, key=len) // DAY).astype("datetime64[D]")
     same_day = not np.ptp((dates - dates.astype("datetime64[M]")).astype(int))
-    month_ends = ((dates + 1).astype("datetime64[M]") > dates.astype("datetime64[M]")).all()
+    morrows = dates + np.timedelta64(1, "D")
+    month_ends = (morrows.astype("datetime64[M]") > dates.astype("datetime64[M]")).all()
     return bool(same_day or month_ends or (days % np.median(days) != 0).mean() > 0.1)

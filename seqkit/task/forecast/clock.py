@@ -94,10 +94,11 @@ def _dates_in(months: Array, recent: Array) -> Array:
 def _day_rules(months: Array, known: Array) -> Iterator[Array]:
     """The last day or a fixed one, either moved off a weekend, or such as the second Friday."""
     first = (months - 1970 * 12).astype(int).astype("datetime64[M]")
-    start, last = first.astype("datetime64[D]"), (first + 1).astype("datetime64[D]") - 1
+    start = first.astype("datetime64[D]")
+    last = first + np.timedelta64(1, "M") - np.timedelta64(1, "D")
     days = (known - known.astype("datetime64[M]")).astype(int)
     fixed = [
-        np.minimum(start + day, last)
+        np.minimum(start + np.timedelta64(day, "D"), last)
         for day in (np.bincount(days).argmax(), days.max(), days.min())
     ]
     yield from (last, *fixed)

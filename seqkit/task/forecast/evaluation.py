@@ -24,7 +24,7 @@ _MOST_SMOOTHED = 1500  # forecasts, each of which fits smoothing anew
 _MOST_CALIBRATING_VALUES = 10_000_000
 
 
-def most_origins(task: "ForecastTask", panel: Panel) -> int | None:
+def most_origins(task: ForecastTask, panel: Panel) -> int | None:
     smoothing = task.config.model.ets or task.config.model.theta
     return (
         max(_MOST_SMOOTHED // task.columns.targets, min(len(panel.series), 20_000))
@@ -34,7 +34,7 @@ def most_origins(task: "ForecastTask", panel: Panel) -> int | None:
 
 
 def rolling(
-    task: "ForecastTask", engine: Engine, panel: Panel, calibrating: bool = False
+    task: ForecastTask, engine: Engine, panel: Panel, calibrating: bool = False
 ) -> Iterator[Forecasts]:
     windows, most = panel.windows, most_origins(task, panel)
     if not len(windows.origins):
@@ -48,7 +48,7 @@ def rolling(
     return task.forecaster(engine, every_member=True).rolling(panel, most)
 
 
-def evaluate(task: "ForecastTask", engine: Engine, data: Recording) -> Metrics:
+def evaluate(task: ForecastTask, engine: Engine, data: Recording) -> Metrics:
     panel = task.panel_of(data.series)
     errors = {name: _errors(task, panel) for name in ("", *task.ensemble.weights)}
     for forecasts in rolling(task, engine, panel):
@@ -72,7 +72,7 @@ def evaluate(task: "ForecastTask", engine: Engine, data: Recording) -> Metrics:
     return metrics[""] | {"members": members}
 
 
-def baselines(task: "ForecastTask", data: Recording) -> dict[str, Metrics]:
+def baselines(task: ForecastTask, data: Recording) -> dict[str, Metrics]:
     """The naive forecasts, and each classical member on its own."""
     panel = task.panel_of(data.series)
     windows, most = panel.windows, most_origins(task, panel)
@@ -100,7 +100,7 @@ def baselines(task: "ForecastTask", data: Recording) -> dict[str, Metrics]:
     return {name: each.metrics(task.target_names, units) for name, each in errors.items()}
 
 
-def details(task: "ForecastTask", engine: Engine, data: Recording) -> Iterator[Result]:
+def details(task: ForecastTask, engine: Engine, data: Recording) -> Iterator[Result]:
     """Every rolling forecast. Its origin is the time, or row number, of the last row it saw."""
     panel, names = task.panel_of(data.series), task.target_names
     for forecasts in task.forecaster(engine).rolling(panel):
@@ -120,7 +120,7 @@ def details(task: "ForecastTask", engine: Engine, data: Recording) -> Iterator[R
                 )
 
 
-def _errors(task: "ForecastTask", panel: Panel) -> Errors:
+def _errors(task: ForecastTask, panel: Panel) -> Errors:
     return Errors(
         panel, task.preprocessor.scaler.pooled[1, : task.columns.targets], task.config.data.interval
     )

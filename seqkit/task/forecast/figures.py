@@ -66,7 +66,7 @@ def forecast_plots(
 
 
 def report_figures(
-    task: "ForecastTask", engine: Engine, data: Recording, metrics: Metrics
+    task: ForecastTask, engine: Engine, data: Recording, metrics: Metrics
 ) -> list[Figure]:
     """The last forecast of the held-out rows, for series from the largest to the smallest."""
     columns, names = task.columns, task.target_names

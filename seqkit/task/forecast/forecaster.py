@@ -25,7 +25,7 @@ class Forecasts(NamedTuple):
     spreads: Array  # [origins, 2, horizon, targets]: the errors to expect below and above
 
     @classmethod
-    def joined(cls, parts: "Iterator[Forecasts]") -> "Forecasts":
+    def joined(cls, parts: Iterator[Forecasts]) -> Forecasts:
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 

@@ -21,7 +21,7 @@ class Intervals:
     table: Array  # [levels, horizon, targets]
 
     @classmethod
-    def fit(cls, errors: Array, spreads: Array, windows: Windows, coverage: float) -> "Intervals":
+    def fit(cls, errors: Array, spreads: Array, windows: Windows, coverage: float) -> Intervals:
         """`errors` [origins, horizon, targets] are the truth less the forecast."""
         levels = np.array(sorted({*_LEVELS, *ends_of(coverage)}))
         ratios = errors / np.where(errors < 0, spreads[:, 0], spreads[:, 1])

@@ -25,7 +25,7 @@ class Known:
     @classmethod
     def fit(
         cls, columns: Columns, series: Sequence[Series], scales: Sequence[Array], season: int
-    ) -> "Known":
+    ) -> Known:
         """The regression is on deseasonalised changes, so that no trend is taken for a cause."""
         given = np.concatenate([each.values[:, columns.past :] for each in series])
         known, moments = (
@@ -71,6 +71,6 @@ class Known:
         return {"flags": self.flags, "shared": self.shared.tolist(), "by_id": by_id}
 
     @classmethod
-    def from_json(cls, saved: Mapping[str, Any], columns: Columns) -> "Known":
+    def from_json(cls, saved: Mapping[str, Any], columns: Columns) -> Known:
         by_id = {id: np.array(effect) for id, effect in saved["by_id"].items()}
         return cls(columns, saved["flags"], np.array(saved["shared"]), by_id)

@@ -30,7 +30,7 @@ _WILD_FOR_NEIGHBOURS, _WILD_FOR_TRAINING = 8, 30  # standard deviations
 
 def longest_flat_runs(values: Array, std: Array) -> Array:
     """For each column, the most rows in a row that hardly differ."""
-    return _flat_runs(values, std).max(axis=0)  # type: ignore[no-any-return]
+    return _flat_runs(values, std).max(axis=0)
 
 
 def sound_rows(values: Array, scale: Array, usual_flat_runs: Sequence[int]) -> Array:
@@ -53,7 +53,7 @@ def sound_rows(values: Array, scale: Array, usual_flat_runs: Sequence[int]) -> A
 
 
 def plan_attempt(
-    task: "ForecastTask", streams: Sequence[Observed], learnt_up_to: int
+    task: ForecastTask, streams: Sequence[Observed], learnt_up_to: int
 ) -> Attempt | None:
     config, one_span = task.config, task.rows_between_attempts()
     lookback, end = (

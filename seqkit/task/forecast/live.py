@@ -29,7 +29,7 @@ class LiveForecast:
 
     def __init__(
         self,
-        task: "ForecastTask",
+        task: ForecastTask,
         engine: Engine,
         history: Recording | None = None,
         id: str | None = None,
@@ -58,7 +58,7 @@ class LiveForecast:
         """
         return self.extend(self.rows([observation]))
 
-    def taking_over(self, other: "LiveForecast") -> "LiveForecast":
+    def taking_over(self, other: LiveForecast) -> LiveForecast:
         if other.columns != self.columns:
             raise SeqkitError("the model now reads other columns; open a new stream")
         self.id, self._least = (
@@ -74,7 +74,7 @@ class LiveForecast:
                 self._in_order(each) if isinstance(each, Mapping) else each for each in observations
             ]
             rows = np.array([np.array(each, float).reshape(len(self.columns)) for each in listed])
-        except (TypeError, ValueError, LookupError, OverflowError):
+        except TypeError, ValueError, LookupError, OverflowError:
             rows = np.empty(0)
         if not len(rows) or (np.abs(rows) > 1e30).any():
             raise SeqkitError(f"an observation is one number for each of {some(self.columns, 20)}")

@@ -52,4 +52,6 @@ def is_irregular(steps: Array) -> bool:
 def is_like_orders(values: Array) -> bool:
     """Positive amounts that have nothing to do with the one before, as readings have."""
     values = values[~np.isnan(values)]
-    return len(values) > 20 and values.min() >= 0 and np.diff(values).var() >= 1.5 * values.var()
+    return bool(
+        len(values) > 20 and values.min() >= 0 and np.diff(values).var() >= 1.5 * values.var()
+    )

@@ -22,7 +22,7 @@ _LEAST_FOR_SMOOTHING = 6
 
 
 def forecast_series(
-    task: "ForecastTask",
+    task: ForecastTask,
     engine: Engine,
     series: Sequence[Series],
     horizon: int | None,
@@ -89,7 +89,7 @@ def lines(
 
 
 def _at_the_ends(
-    task: "ForecastTask", engine: Engine, panel: Panel, levels: Sequence[float]
+    task: ForecastTask, engine: Engine, panel: Panel, levels: Sequence[float]
 ) -> Array:
     windows, forecaster = panel.windows, task.forecaster(engine)
     size = (
@@ -111,7 +111,7 @@ def _at_the_ends(
     )
 
 
-def _simple(task: "ForecastTask", series: Series, horizon: int, levels: Sequence[float]) -> Array:
+def _simple(task: ForecastTask, series: Series, horizon: int, levels: Sequence[float]) -> Array:
     """Smoothing, or the mean of very few rows, with an interval that is wide to match."""
     values = series.values[:, : len(task.target_names)]
     forecast = np.tile(values[-3:].mean(0), (horizon, 1))
@@ -135,7 +135,7 @@ def _simple(task: "ForecastTask", series: Series, horizon: int, levels: Sequence
     return found
 
 
-def _check_future(task: "ForecastTask", series: Sequence[Series], horizons: Sequence[int]) -> None:
+def _check_future(task: ForecastTask, series: Sequence[Series], horizons: Sequence[int]) -> None:
     columns = task.columns
     for each, horizon in zip(series, horizons, strict=True) if columns.known else ():
         if (given := int(np.append(np.isnan(each.future).any(1), True).argmax())) < horizon:

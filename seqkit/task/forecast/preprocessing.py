@@ -151,7 +151,7 @@ class Preprocessor:
         }
 
     @classmethod
-    def restore(cls, state: dict[str, Any]) -> "Preprocessor":
+    def restore(cls, state: dict[str, Any]) -> Preprocessor:
         columns = Columns.from_json(state["columns"])
         known = state["known"] and Known.from_json(state["known"], columns)
         return cls(columns, Scaler.from_json(state["scaler"]), known, state["non_negative"])

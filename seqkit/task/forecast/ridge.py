@@ -55,7 +55,7 @@ class Ridge:
         return {"ridge_weight": self.weight, "ridge_bias": self.bias}
 
     @classmethod
-    def restore(cls, state: Mapping[str, Any]) -> "Ridge | None":
+    def restore(cls, state: Mapping[str, Any]) -> Ridge | None:
         return cls(state["ridge_weight"], state["ridge_bias"]) if "ridge_weight" in state else None
 
 

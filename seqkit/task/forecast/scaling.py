@@ -17,7 +17,7 @@ class Scaler:
     by_id: dict[str | None, Array]  # empty where the series are alike
 
     @classmethod
-    def fit(cls, series: list[Series], each_apart: bool) -> "Scaler":
+    def fit(cls, series: list[Series], each_apart: bool) -> Scaler:
         pooled = scale_of(np.concatenate([each.values for each in series]))
         if len(series) == 1:
             return cls(pooled, {series[0].id: pooled} if each_apart and series[0].id else {})
@@ -38,5 +38,5 @@ class Scaler:
         }
 
     @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> "Scaler":
+    def from_json(cls, saved: dict[str, Any]) -> Scaler:
         return cls(np.array(saved["pooled"]), {k: np.array(v) for k, v in saved["by_id"].items()})

@@ -33,7 +33,7 @@ class Columns:
         return asdict(self)
 
     @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> "Columns":
+    def from_json(cls, saved: dict[str, Any]) -> Columns:
         calendar = saved["calendar"] | {"slots": tuple(saved["calendar"]["slots"])}
         return replace(cls(**saved), calendar=Calendar(**calendar))
 
@@ -52,7 +52,7 @@ class Series:
     def __len__(self) -> int:
         return len(self.times)
 
-    def part(self, first: int, end: int) -> "Series":
+    def part(self, first: int, end: int) -> Series:
         times, values, observed = self.times[:end], self.values[:end], self.observed[:end]
         return replace(self, times=times, values=values, observed=observed, first=first)
 

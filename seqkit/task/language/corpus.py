@@ -38,7 +38,7 @@ class Corpus:
     def __len__(self) -> int:
         return len(self.span)
 
-    def __getitem__(self, part: slice) -> "Corpus":
+    def __getitem__(self, part: slice) -> Corpus:
         return replace(self, span=self.span[part])
 
     @property

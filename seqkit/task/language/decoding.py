@@ -80,7 +80,7 @@ class Decoder:
             if step == self._options.k or not growing:
                 break
             self._read(chosen[:, None])
-        self.found += map(self._ended, rows, logprobs.tolist())
+        self.found += map(self._ended, rows, logprobs.tolist(), strict=True)
 
     def search(self, wanted: Callable[[Continuation], bool]) -> Iterator[None]:
         """Put the likeliest continuations that are `wanted` in `found`, best first."""
@@ -88,7 +88,7 @@ class Decoder:
         for step in range(1, options.k + 1):
             totals = logprobs[:, None] + log_softmax(self._scores) + self._allowed(rows)
             if self._end is not None:
-                ended = map(Continuation, rows, totals[:, self._end].tolist())
+                ended = map(Continuation, rows, totals[:, self._end].tolist(), strict=True)
                 self.found += (each for each in ended if np.isfinite(each.logprob) and wanted(each))
                 self.found = sorted(self.found, key=lambda each: -each.logprob)[: options.samples]
                 totals[:, self._end] = -np.inf
@@ -110,7 +110,7 @@ class Decoder:
             self._keep(parents)
             if step < options.k:
                 self._read(tokens[:, None])
-        self.found += filter(wanted, map(Continuation, rows, logprobs.tolist()))
+        self.found += filter(wanted, map(Continuation, rows, logprobs.tolist(), strict=True))
 
     def _ended(self, ids: list[int], logprob: float) -> Continuation:
         return Continuation(ids[:-1] if ids[-1:] == [self._end] else ids, logprob)

@@ -23,7 +23,7 @@ _MOST_TRIES_FOR_EACH = 20
 
 
 def generation(
-    task: "LanguageModelTask", engine: Engine, prefix: str, options: Decoding
+    task: LanguageModelTask, engine: Engine, prefix: str, options: Decoding
 ) -> Iterator[str | list[Result]]:
     limits.check(len(prefix), limits.EXAMPLE_STEPS, "characters in the prefix")
     vocab, given, start = task.vocab, list(task.tokens(prefix)), task.normalize(prefix)

@@ -103,7 +103,7 @@ class TagTarget(Target):
         return spans.tags_for(spans.spans_of(inner), len(path), self.scheme)
 
     def results(self, outputs: Outputs) -> list[Result]:
-        results = [*map(self._result, outputs.inputs, self.decode(outputs))]
+        results = [*map(self._result, outputs.inputs, self.decode(outputs), strict=True)]
         for position, problem in outputs.problems.items():
             results[position] |= {"tokens": [], "error": problem}
         return results

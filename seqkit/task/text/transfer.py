@@ -26,13 +26,13 @@ def settings_from(parent: Task[Any]) -> Settings | None:
     return {"model": model, "data": {"unit": unit}, "train": {"lr": 0.003}}
 
 
-def vocab_from(parent: Task[Any], task: "ClassificationTask") -> Vocab:
+def vocab_from(parent: Task[Any], task: ClassificationTask) -> Vocab:
     return Vocab(_rows_by_token(parent, task), BOUNDARIES)
 
 
 def weights_from(
     parent: Task[Any],
-    task: "ClassificationTask",
+    task: ClassificationTask,
     theirs: Mapping[str, Array],
     ours: Mapping[str, Array],
 ) -> dict[str, Array]:
@@ -46,7 +46,7 @@ def weights_from(
     }
 
 
-def _rows_by_token(parent: Task[Any], task: "ClassificationTask") -> dict[str, int]:
+def _rows_by_token(parent: Task[Any], task: ClassificationTask) -> dict[str, int]:
     """The commonest of the spellings that are one token here, such as `The` and `the`."""
     rows: dict[str, int] = {}
     for row, token in list(enumerate(parent.export_facts()["tokens"]))[2:]:

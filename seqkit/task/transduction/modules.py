@@ -111,7 +111,8 @@ def _mix(attention: Tensor, emissions: Tensor) -> Tensor:
     return ((attention[:, :, :, None] * emissions).sum(2) + 1e-12).log()
 
 
-@torch.jit.script_if_tracing  # a trace would unroll its loop
+# A trace would unroll the loop.
+@torch.jit.script_if_tracing  # type: ignore[untyped-decorator]
 def _search(
     keys: Tensor,
     values: Tensor,

@@ -49,7 +49,7 @@ def _read_arrays(path: Path) -> dict[str, Array]:
         return dict(np.load(io.BytesIO(content)))
     except SeqkitError:
         raise
-    except (ValueError, LookupError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error):
+    except ValueError, LookupError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error:
         raise SeqkitError(
             f"{path}: cut off, or not plain arrays. Arrays of objects are never loaded: "
             "for sequences of varying length, pad their ends with NaN"
@@ -81,7 +81,7 @@ def from_arrays(arrays: Mapping[str, Any], source: str) -> Sequences:
             return None
         try:
             items = [np.asarray(item) for item in (x.to_numpy() if hasattr(x, "columns") else x)]
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             items = []
         if not items or not all(i.dtype.kind in "biuf" and i.ndim <= 3 and i.size for i in items):
             raise SeqkitError(f"{source}: x must hold numbers as [examples, steps, features]")

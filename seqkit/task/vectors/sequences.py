@@ -17,7 +17,7 @@ class Sequences:
     groups: list[str] | None = None
     layout: Settings = field(default_factory=dict)
     label_type: str = "str"
-    test: "Sequences | None" = None  # a test set in the same file
+    test: Sequences | None = None  # a test set in the same file
 
 
 def label_text(value: Any) -> str:
