@@ -46,7 +46,7 @@ def export_onnx(network: Network, inputs: Named, lengths: Array | None, stateful
         axes[f"state_{i}"] = axes[f"next_state_{i}"] = {1: "batch"}
 
     file = io.BytesIO()
-    # The newer exporter (dynamo=True) silently freezes the length of recurrent layers.
+    # The newer exporter (dynamo=True) takes seconds, even for one small LSTM.
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         flat = _Flat(network, list(given), stateful).eval()
         results = list(flat.by_name(*given.values()))
