@@ -1,6 +1,5 @@
 """Forecasting: the next rows of a table of numbers."""
 
-import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -22,12 +21,13 @@ from seqkit.data.batch import INPUTS
 from seqkit.data.files import Source, as_source
 from seqkit.data.splits import Split
 from seqkit.data.texts import Chunk
-from seqkit.errors import SeqkitError, log
+from seqkit.errors import SeqkitError
 from seqkit.task.forecast import evaluation, export, figures, learning, migration, splitting
 from seqkit.task.forecast.calibration import fit_ensemble, usual_ensemble
 from seqkit.task.forecast.defaults import forecast_defaults
+from seqkit.task.forecast.fingerprints import fingerprints, past_learnt_rows
 from seqkit.task.forecast.forecaster import Forecaster, Forecasts
-from seqkit.task.forecast.intervals import Intervals, ends_of
+from seqkit.task.forecast.intervals import Intervals
 from seqkit.task.forecast.known import Known
 from seqkit.task.forecast.live import LiveForecast
 from seqkit.task.forecast.network import forecast_network
@@ -42,7 +42,6 @@ from seqkit.task.forecast.windows import Windows
 
 _MARGIN = 0.8  # a copy's error must be under this share of the live one's, which luck rarely does
 _REFIT_RATE = 0.4  # higher than for other tasks, since the newest rows matter most
-_MOST_PLOTS = 24
 
 
 class ForecastTask(Task[Recording]):
@@ -202,14 +201,7 @@ class ForecastTask(Task[Recording]):
             known = Known.fit(columns, data.series, scales, self.config.data.season or 1)
         least = np.min([each.values[:, : columns.targets].min(0) for each in data.series], axis=0)
         self.preprocessor = Preprocessor(columns, scaler, known, (least >= 0).tolist())
-        self.learnt = {
-            each.id or "": [
-                _digest(each.values[:8]),
-                _digest(each.values[-8:]),
-                float(each.times[-1]),
-            ]
-            for each in data.series
-        }
+        self.learnt = fingerprints(data.series)
 
     @cached_property
     def _ridge_choice(self) -> Choice | None:
@@ -264,24 +256,10 @@ class ForecastTask(Task[Recording]):
         return [result for results in found for result in results]
 
     def plot(self, engine: Engine, inputs: Source, **options: Any) -> list[Plot]:
-        series, levels = (
-            self._history(inputs, options.get("future")),
-            sorted(options.get("quantiles", ())),
+        series = self._history(inputs, options.get("future"))
+        return figures.plots_of(
+            self, engine, series, options.get("horizon"), sorted(options.get("quantiles", ()))
         )
-        if len(series) > (most := max(1, _MOST_PLOTS // self.columns.targets)):
-            log.warning(f"the plot shows the first {most} of {len(series):,} series")
-        found = forecast_series(self, engine, series[:most], options.get("horizon"), levels)
-        band = (
-            f"{levels[0]:.0%} to {levels[-1]:.0%}"
-            if levels[1:]
-            else f"{self.config.data.interval:.0%} interval"
-        )
-        pairs = zip(series, found, strict=False)
-        return [
-            plot
-            for pair in pairs
-            for plot in figures.forecast_plots(self.target_names[:_MOST_PLOTS], *pair, band)
-        ]
 
     def embed(self, engine: Engine, inputs: Source) -> Sequence[Array]:
         """Of each series' last window.
@@ -329,19 +307,9 @@ class ForecastTask(Task[Recording]):
         return figures.report_figures(self, engine, data, metrics)
 
     def unseen(self, data: Recording) -> Recording | None:
-        later = []
-        for each in data.series:
-            start, end, time = (self.learnt or {}).get(each.id or "", (None, None, 0))
-            rows = int(np.searchsorted(each.times, time, "right"))
-            same = start == _digest(each.values[:8]) or end == _digest(
-                each.values[max(0, rows - 8) : rows]
-            )
-            later.append(replace(each, first=rows) if same else each)
-        return (
-            replace(data, series=later)
-            if len(self.panel_of(later).windows.origins) or not any(each.first for each in later)
-            else None
-        )
+        later = [past_learnt_rows(each, self.learnt or {}) for each in data.series]
+        usable = len(self.panel_of(later).windows.origins) or not any(each.first for each in later)
+        return replace(data, series=later) if usable else None
 
     def inspect(self, parts: Mapping[str, Recording]) -> dict[str, Any]:
         columns, train = self.columns, parts["train"]
@@ -398,22 +366,7 @@ class ForecastTask(Task[Recording]):
         )
 
     def export_facts(self) -> dict[str, Any]:
-        data, zeros = self.config.data, np.zeros((1, *self.intervals.table.shape[1:]))
-        lower, upper = self.intervals.quantiles(
-            zeros, np.ones((1, 2, 1, 1)), ends_of(data.interval)
-        )[0]
-        return {
-            "columns": self.columns.values[: self.columns.past],
-            "targets": self.target_names,
-            "scaler": self.preprocessor.scaler.to_json(),
-            "widths": ((upper - lower) / 2).tolist()
-            if self.config.model.scaling == "series"
-            else None,
-            "members": export.exported_weights(self.config, self.ensemble),
-            "calendar": self.config.model.calendar,
-            "known": self.preprocessor.state()["known"],
-            **data.model_dump(include={"lookback", "horizon", "strategy", "interval"}),
-        }
+        return export.facts(self)
 
     def exported(self, graph: Any) -> None:
         export.add_members(graph, self.config, self.ensemble, self.ridge)
@@ -425,7 +378,3 @@ class ForecastTask(Task[Recording]):
     @classmethod
     def weights_from_format_1(cls, saved: Saved) -> Mapping[str, Array]:
         return migration.weights_from_format_1(saved)
-
-
-def _digest(values: Array) -> str:
-    return hashlib.blake2b(np.ascontiguousarray(values).data, digest_size=4).hexdigest()

@@ -1,14 +1,34 @@
 """The exported graph of a forecaster: its network, blended with ridge regression."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from seqkit.contract.ensemble import RECURRENT, Ensemble
 from seqkit.data.batch import INPUTS, OUTPUT
 from seqkit.errors import log
+from seqkit.task.forecast.intervals import ends_of
 from seqkit.task.forecast.ridge import Ridge
 from seqkit.task.forecast.settings import ForecastConfig
+
+if TYPE_CHECKING:
+    from seqkit.task.forecast import ForecastTask
+
+
+def facts(task: ForecastTask) -> dict[str, Any]:
+    """What a program needs to know to use the graph."""
+    data, zeros = task.config.data, np.zeros((1, *task.intervals.table.shape[1:]))
+    lower, upper = task.intervals.quantiles(zeros, np.ones((1, 2, 1, 1)), ends_of(data.interval))[0]
+    return {
+        "columns": task.columns.values[: task.columns.past],
+        "targets": task.target_names,
+        "scaler": task.preprocessor.scaler.to_json(),
+        "widths": ((upper - lower) / 2).tolist() if task.config.model.scaling == "series" else None,
+        "members": exported_weights(task.config, task.ensemble),
+        "calendar": task.config.model.calendar,
+        "known": task.preprocessor.state()["known"],
+        **data.model_dump(include={"lookback", "horizon", "strategy", "interval"}),
+    }
 
 
 def exported_weights(config: ForecastConfig, ensemble: Ensemble) -> dict[str, float]:

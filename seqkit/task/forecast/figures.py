@@ -10,13 +10,14 @@ from seqkit.arrays import Array
 from seqkit.contract.engine import Engine
 from seqkit.contract.figures import Figure, Line, Plot, Table
 from seqkit.contract.parts import Metrics, Result
-from seqkit.errors import collecting_notices
+from seqkit.errors import collecting_notices, log
 from seqkit.task.forecast.prediction import forecast_series
 from seqkit.task.forecast.series import Recording, Series
 
 if TYPE_CHECKING:
     from seqkit.task.forecast import ForecastTask
 
+_MOST_PLOTS = 24
 _MOST_IN_REPORT = 24
 _SERIES_IN_REPORT = 6
 
@@ -63,6 +64,30 @@ def forecast_plots(
             )
         )
     return plots
+
+
+def plots_of(
+    task: ForecastTask,
+    engine: Engine,
+    series: Sequence[Series],
+    horizon: int | None,
+    levels: Sequence[float],
+) -> list[Plot]:
+    """The forecast that follows each series, for as many as fit on a page."""
+    if len(series) > (most := max(1, _MOST_PLOTS // task.columns.targets)):
+        log.warning(f"the plot shows the first {most} of {len(series):,} series")
+    found = forecast_series(task, engine, series[:most], horizon, levels)
+    band = (
+        f"{levels[0]:.0%} to {levels[-1]:.0%}"
+        if levels[1:]
+        else f"{task.config.data.interval:.0%} interval"
+    )
+    pairs = zip(series, found, strict=False)
+    return [
+        plot
+        for pair in pairs
+        for plot in forecast_plots(task.target_names[:_MOST_PLOTS], *pair, band)
+    ]
 
 
 def report_figures(
