@@ -95,10 +95,12 @@ def _scores(
     written: Tensor, keys: Tensor, values: Tensor, layers: list[Tensor]
 ) -> tuple[Tensor, Tensor]:
     """How much each position draws the attention [B, T, S], and its symbols' probabilities."""
-    query, context = linear(written, layers[0], layers[1]), linear(written, layers[2], layers[3])
+    query_weight, query_bias, context_weight, context_bias, emit_weight, emit_bias = layers
+    query = linear(written, query_weight, query_bias)
+    context = linear(written, context_weight, context_bias)
     pull = (query @ keys.transpose(1, 2) * 0.1).float().clamp(-15, 15).exp()
     joint = torch.relu(context[:, :, None] + values[:, None])
-    return pull, torch.softmax(linear(joint, layers[4], layers[5]).float(), 3)
+    return pull, torch.softmax(linear(joint, emit_weight, emit_bias).float(), 3)
 
 
 def _advance(position: Tensor, pull: Tensor, moves: Tensor) -> Tensor:
