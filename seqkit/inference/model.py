@@ -86,7 +86,7 @@ class Model:
             return OnnxEngine(self.saved.graph)
         return self._torch_engine
 
-    def network(self) -> Network:
+    def network(self) -> "Network":  # noqa: UP037 (so that inspect.signature needs no torch)
         """The torch module, with its trained weights, in evaluation mode."""
         SeqkitError.unless_installed("torch", "this")
         import torch

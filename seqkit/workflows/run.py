@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from seqkit.data.files import Source
 from seqkit.errors import SeqkitError, log
@@ -12,10 +11,8 @@ from seqkit.recipes import Overrides, Recipe, load_config, recipe_name
 from seqkit.store.finding import RUNS, is_finished
 from seqkit.store.run import CONFIG
 from seqkit.store.writer import begun_by_other_release, resumable
+from seqkit.training.progress import Observer
 from seqkit.workflows.prepare import Job, given_parts, prepare
-
-if TYPE_CHECKING:
-    from seqkit.training.progress import Observer
 
 
 def run(
